@@ -1,0 +1,76 @@
+// Package readers defines what every format's reader offers. The packages below it implement it.
+package readers
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"iter"
+	"time"
+
+	"github.com/xlate-io/xlate/model"
+	"github.com/xlate-io/xlate/storage"
+)
+
+// A Format finds and opens the tables of one format.
+type Format struct {
+	Name string
+	// Detect reports whether location looks like a table of this format, without validating it.
+	Detect func(ctx context.Context, store storage.Store, location string) (bool, error)
+	// Open pins the table's newest version. It should cost only the few requests that Head needs,
+	// however many files the table has. With no table at location, the error matches ErrNoTable.
+	Open func(ctx context.Context, store storage.Store, location string, options Options) (Reader, error)
+}
+
+// A Reader reads one table as it was when opened: later commits do not show. It never writes to
+// the store. Damaged metadata is an error that names the file, never a smaller table, and an
+// unknown feature is a *model.Refusal. In a stream, an error is the last thing yielded.
+type Reader interface {
+	// Head returns the newest commit.
+	Head() model.Commit
+
+	// Commits returns the commits that follow a position, oldest first, ending with Head. After ""
+	// it returns all that can still be read. It returns ErrHistoryGone if after is no ancestor of
+	// Head, or the way from it is lost.
+	Commits(ctx context.Context, after model.Position) ([]model.Commit, error)
+
+	// Table returns the table at Head or an earlier position, or ErrHistoryGone. memory is nil, or
+	// the Memory of a Table from an earlier call or process, perhaps of another table at this path.
+	Table(ctx context.Context, at model.Position, memory json.RawMessage) (*model.Table, error)
+
+	// Files yields the live files of a table that Table returned, each once, in any order.
+	Files(ctx context.Context, table *model.Table) iter.Seq2[*model.File, error]
+
+	// Changes yields the net changes between a position and a table that Table returned, in any
+	// order. It may end with ErrHistoryGone at any point; the caller then falls back on Files.
+	Changes(ctx context.Context, from model.Position, to *model.Table) iter.Seq2[model.Change, error]
+
+	// Watch returns a check, of two requests where the format allows, for whether the source may
+	// have left Head. The check holds none of the reader's memory.
+	Watch() storage.Watcher
+}
+
+// Options adjust how a table is read. A reader ignores those that its format has no use for.
+type Options struct {
+	// Zone is the writer's time zone, for times that the table stores without one. Nil is unknown.
+	Zone *time.Location
+	// Branch or Tag selects an Iceberg reference other than main.
+	Branch, Tag string
+	// MetaColumns shows Hudi's _hoodie_* columns.
+	MetaColumns bool
+	// ReadOptimized leaves out Hudi's log files.
+	ReadOptimized bool
+	// Footers has every file's shape come from its footer, where it could be assumed.
+	Footers bool
+	// MemoryLimit is what the whole process may use, in bytes; 0 leaves it to the reader.
+	MemoryLimit int64
+	// Scratch returns a local folder for staged and spilled files. The caller removes it.
+	Scratch func() (string, error)
+}
+
+var (
+	// ErrNoTable reports a location that holds no table of the format.
+	ErrNoTable = errors.New("no table")
+	// ErrHistoryGone reports a position that the table can no longer be followed from.
+	ErrHistoryGone = errors.New("the source no longer has that history")
+)

@@ -1,0 +1,242 @@
+package storage
+
+import (
+	"bufio"
+	"context"
+	"crypto/rand"
+	"errors"
+	"io"
+	"io/fs"
+	"iter"
+	"os"
+	"path/filepath"
+	"runtime"
+	"strconv"
+	"strings"
+	"syscall"
+)
+
+// Local is the local disk. It creates a file by linking a finished temporary one to its name,
+// which fails if the name is taken, so the file system must have hard links.
+type Local struct{}
+
+const (
+	temporaryPrefix = ".xlate-"
+	temporarySuffix = ".tmp"
+	temporaryRandom = 10
+)
+
+// temporaryName hides a name from every format's readers, and keeps it for Intended. Hudi takes any
+// name that holds ".parquet" for data, hence the commas.
+func temporaryName(name string) string {
+	const room = 200 // file systems allow 255 bytes
+	name = strings.ReplaceAll(name[:min(len(name), room)], ".", ",")
+	return temporaryPrefix + rand.Text()[:temporaryRandom] + name + temporarySuffix
+}
+
+// Intended returns the name that a file of [Local] was to get, if it is a temporary one: still being
+// written, or left by a killed process. It returns any other name as it is.
+func Intended(name string) string {
+	inner, prefixed := strings.CutPrefix(name, temporaryPrefix)
+	inner, suffixed := strings.CutSuffix(inner, temporarySuffix)
+	if !prefixed || !suffixed || len(inner) <= temporaryRandom {
+		return name
+	}
+	return strings.ReplaceAll(inner[temporaryRandom:], ",", ".")
+}
+
+func localInfo(fi fs.FileInfo) Info {
+	tag := strconv.AppendInt(make([]byte, 0, 32), fi.ModTime().UnixNano(), 36)
+	tag = strconv.AppendInt(append(tag, '-'), fi.Size(), 36)
+	return Info{Name: fi.Name(), Dir: fi.IsDir(), Size: fi.Size(), Modified: fi.ModTime(), Tag: string(tag)}
+}
+
+// asFile makes a folder, and a path that leads through a file, count as no file, as on an object store.
+func asFile(uri string, fi fs.FileInfo, err error) (Info, error) {
+	if errors.Is(err, syscall.ENOTDIR) || err == nil && fi.IsDir() {
+		err = &fs.PathError{Op: "open", Path: uri, Err: fs.ErrNotExist}
+	}
+	if err != nil {
+		return Info{}, err
+	}
+	return localInfo(fi), nil
+}
+
+// Stat implements [Store].
+func (Local) Stat(ctx context.Context, uri string) (Info, error) {
+	if err := ctx.Err(); err != nil {
+		return Info{}, err
+	}
+	fi, err := os.Stat(uri)
+	return asFile(uri, fi, err)
+}
+
+// Open implements [Store].
+func (Local) Open(ctx context.Context, uri string, offset, length int64) (io.ReadCloser, Info, error) {
+	if err := ctx.Err(); err != nil {
+		return nil, Info{}, err
+	}
+	// O_NONBLOCK spares the runtime four calls that switch it on and off again.
+	f, err := os.OpenFile(uri, os.O_RDONLY|syscall.O_NONBLOCK, 0)
+	if err != nil {
+		_, err = asFile(uri, nil, err)
+		return nil, Info{}, err
+	}
+	fi, err := f.Stat()
+	info, err := asFile(uri, fi, err)
+	if err != nil {
+		return nil, info, errors.Join(err, f.Close())
+	}
+	offset, length = clamp(offset, length, info.Size)
+	return struct {
+		io.Reader
+		io.Closer
+	}{io.NewSectionReader(f, offset, length), f}, info, nil
+}
+
+// clamp turns the range of an Open into one within a file.
+func clamp(offset, length, size int64) (int64, int64) {
+	if offset < 0 {
+		offset = max(0, size+offset)
+	}
+	offset = min(offset, size)
+	if length < 0 || length > size-offset {
+		length = size - offset
+	}
+	return offset, length
+}
+
+// List implements [Store].
+func (Local) List(ctx context.Context, dir string, options ListOptions) iter.Seq2[Info, error] {
+	return func(yield func(Info, error) bool) {
+		entries, err := os.ReadDir(dir)
+		if errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) {
+			err = nil
+		}
+		if err = errors.Join(err, ctx.Err()); err != nil {
+			yield(Info{}, err)
+			return
+		}
+		for _, entry := range entries {
+			info := Info{Name: entry.Name(), Dir: entry.IsDir()}
+			if info.Name <= options.After {
+				continue
+			}
+			if entry.Type()&fs.ModeSymlink != 0 || !options.NamesOnly && !info.Dir {
+				fi, err := os.Stat(filepath.Join(dir, info.Name))
+				if errors.Is(err, fs.ErrNotExist) {
+					continue // deleted since the listing
+				}
+				if err != nil {
+					yield(Info{}, err)
+					return
+				}
+				info = localInfo(fi)
+			}
+			if !yield(info, nil) {
+				return
+			}
+		}
+	}
+}
+
+// Put implements [Store].
+func (Local) Put(ctx context.Context, uri string, write func(io.Writer) error) (int64, error) {
+	return publish(ctx, uri, write, os.Rename)
+}
+
+// Create implements [Store].
+func (Local) Create(ctx context.Context, uri string, write func(io.Writer) error) (int64, error) {
+	return publish(ctx, uri, write, os.Link)
+}
+
+func publish(ctx context.Context, uri string, write func(io.Writer) error, name func(from, to string) error) (int64, error) {
+	if err := ctx.Err(); err != nil {
+		return 0, err
+	}
+	dir := filepath.Dir(uri)
+	temporary := filepath.Join(dir, temporaryName(filepath.Base(uri)))
+	create := func() (*os.File, error) { return os.OpenFile(temporary, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666) }
+	f, err := create()
+	if errors.Is(err, fs.ErrNotExist) {
+		if err = makeDirs(dir); err == nil {
+			f, err = create()
+		}
+	}
+	if err != nil {
+		return 0, writeError(uri, err)
+	}
+	size, err := fill(f, write)
+	if err == nil {
+		err = ctx.Err()
+	}
+	if err == nil {
+		err = writeError(uri, name(temporary, uri))
+	}
+	_ = os.Remove(temporary) // already gone after a rename
+	if err != nil {
+		return 0, err
+	}
+	return size, syncDir(dir)
+}
+
+// writeError names the file that was asked for, in place of the temporary one.
+func writeError(uri string, err error) error {
+	if cause := errors.Unwrap(err); cause != nil {
+		return &fs.PathError{Op: "write", Path: uri, Err: cause}
+	}
+	return err
+}
+
+func fill(f *os.File, write func(io.Writer) error) (size int64, err error) {
+	defer func() { err = errors.Join(err, f.Close()) }()
+	buffered := bufio.NewWriterSize(f, 32<<10)
+	if err := write(buffered); err != nil {
+		return 0, err
+	}
+	if err := buffered.Flush(); err != nil {
+		return 0, err
+	}
+	if err := f.Sync(); err != nil {
+		return 0, err
+	}
+	return f.Seek(0, io.SeekCurrent)
+}
+
+// makeDirs is os.MkdirAll, made durable.
+func makeDirs(dir string) error {
+	parent := filepath.Dir(dir)
+	err := os.Mkdir(dir, 0o777)
+	if errors.Is(err, fs.ErrNotExist) && parent != dir {
+		if err = makeDirs(parent); err == nil {
+			err = os.Mkdir(dir, 0o777)
+		}
+	}
+	if err != nil && !errors.Is(err, fs.ErrExist) {
+		return err
+	}
+	return syncDir(parent)
+}
+
+func syncDir(dir string) error {
+	if runtime.GOOS == "windows" {
+		return nil // it cannot sync a folder, and journals the change itself
+	}
+	f, err := os.Open(dir)
+	if err != nil {
+		return err
+	}
+	return errors.Join(f.Sync(), f.Close())
+}
+
+// Delete implements [Store].
+func (Local) Delete(ctx context.Context, uri string) error {
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	// A folder that is not empty matches ErrExist.
+	if err := os.Remove(uri); !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, fs.ErrExist) {
+		return err
+	}
+	return nil
+}
