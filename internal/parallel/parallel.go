@@ -1,0 +1,81 @@
+// Package parallel spreads a stream over goroutines.
+package parallel
+
+import (
+	"context"
+	"fmt"
+	"iter"
+	"runtime"
+	"runtime/debug"
+	"sync"
+
+	"github.com/xlate-io/xlate/storage"
+)
+
+// Workers returns how many goroutines suit work on the files below root: one for each core on
+// local disk, and enough to hide the latency of a remote store.
+func Workers(root string) int {
+	if storage.Scheme(root) != "" {
+		return 64
+	}
+	return runtime.GOMAXPROCS(0)
+}
+
+// Each calls do for every item, on up to workers goroutines, and returns the first error of either
+// side. It holds a bounded number of items. A panic in do becomes an error.
+func Each[T any](ctx context.Context, workers int, items iter.Seq2[T, error], do func(context.Context, T) error) error {
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	queue := make(chan T, 128)
+	work := func() {
+		for item := range queue {
+			if ctx.Err() != nil {
+				continue
+			}
+			if err := Guard(func() error { return do(ctx, item) }); err != nil {
+				cancel(err)
+			}
+		}
+	}
+	var group sync.WaitGroup
+	err := Guard(func() error {
+		for item, err := range items {
+			if err != nil || ctx.Err() != nil {
+				return err
+			}
+			if workers > 0 {
+				workers--
+				group.Go(work)
+			}
+			queue <- item
+		}
+		return nil
+	})
+	if err != nil {
+		cancel(err)
+	}
+	close(queue)
+	group.Wait()
+	return context.Cause(ctx)
+}
+
+// Slice streams a slice, for Each.
+func Slice[T any](items []T) iter.Seq2[T, error] {
+	return func(yield func(T, error) bool) {
+		for _, item := range items {
+			if !yield(item, nil) {
+				return
+			}
+		}
+	}
+}
+
+// Guard runs f and turns a panic into an error, so that one table cannot end a process that serves many.
+func Guard(f func() error) (err error) {
+	defer func() {
+		if p := recover(); p != nil {
+			err = fmt.Errorf("internal error, please report it: %v\n%s", p, debug.Stack())
+		}
+	}()
+	return f()
+}

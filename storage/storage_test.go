@@ -1,0 +1,48 @@
+package storage_test
+
+import (
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/xlate-io/xlate/conformance/storetest"
+	"github.com/xlate-io/xlate/storage"
+)
+
+func TestLocal(t *testing.T)  { storetest.Run(t, storage.Local{}, filepath.ToSlash(t.TempDir())) }
+func TestMemory(t *testing.T) { storetest.Run(t, new(storage.Memory), "s3://bucket/root") }
+
+func TestCanonical(t *testing.T) {
+	for uri, want := range map[string]string{
+		"/a/b/": "/a/b", "file:/a/b": "/a/b", "file:///a%20b": "/a%20b", "file://localhost/a": "/a", "file:///C:/a": "C:/a",
+		"s3a://b/k/": "s3://b/k", "S3N://b": "s3://b", "/a/x:/y": "/a/x:/y", "/a/../b": "/b",
+	} {
+		if got := storage.Canonical(uri); got != want {
+			t.Errorf("Canonical(%q) = %q, want %q", uri, got, want)
+		}
+	}
+}
+
+func TestRelStaysBelowTheRoot(t *testing.T) {
+	for uri, want := range map[string]string{"/t/a/b": "a/b", "/t/a..b": "a..b", "/t": "", "/t2/a": "", "/t/../u/a": "", "/t/a/..": ""} {
+		if got, ok := storage.Rel("/t", uri); got != want || ok != (want != "") {
+			t.Errorf("Rel(/t, %q) = %q, %v; want %q", uri, got, ok, want)
+		}
+	}
+}
+
+func TestTemporaryFileTellsItsName(t *testing.T) {
+	dir := t.TempDir()
+	_, err := storage.Local{}.Put(t.Context(), filepath.Join(dir, "7.checkpoint.parquet"), func(io.Writer) error {
+		entries, err := os.ReadDir(dir)
+		if name := entries[0].Name(); strings.Contains(name, ".parquet") || storage.Intended(name) != "7.checkpoint.parquet" {
+			t.Errorf("%s is intended as %s", name, storage.Intended(name))
+		}
+		return err
+	})
+	if err != nil {
+		t.Fatal(err)
+	}
+}
