@@ -1,0 +1,58 @@
+package icebergspec
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+)
+
+// NameMappingProperty is the table property that holds the name mapping.
+const NameMappingProperty = "schema.name-mapping.default"
+
+// A NameMapping gives ids to the columns of files that have none. The children of a list are
+// called "element", and those of a map "key" and "value".
+type NameMapping []MappedField
+
+// A MappedField is a field, and the names that it has in files.
+type MappedField struct {
+	FieldID int32       `json:"field-id,omitzero"`
+	Names   []string    `json:"names"`
+	Fields  NameMapping `json:"fields,omitempty"`
+}
+
+// ParseNameMapping parses the value of NameMappingProperty.
+func ParseNameMapping(text string) (NameMapping, error) {
+	mapping := NameMapping{}
+	if err := unmarshal([]byte(text), &mapping); err != nil {
+		return nil, fmt.Errorf("property %s: %w", NameMappingProperty, err)
+	}
+	if mapping.depth() > MaxDepth+1 {
+		return nil, errTooDeep
+	}
+	return mapping, nil
+}
+
+func (m NameMapping) depth() (deepest int) {
+	for _, f := range m {
+		deepest = max(deepest, 1+f.Fields.depth())
+	}
+	return deepest
+}
+
+// Encode returns the value of NameMappingProperty.
+func (m NameMapping) Encode() (string, error) {
+	text, err := json.Marshal(m, jsontext.AllowInvalidUTF8(true))
+	return string(text), err
+}
+
+// Find returns the field that has a name, or the zero MappedField.
+func (m NameMapping) Find(name string) MappedField {
+	for _, f := range m {
+		if slices.Contains(f.Names, name) {
+			return f
+		}
+	}
+	return MappedField{}
+}
