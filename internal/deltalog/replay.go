@@ -1,0 +1,207 @@
+package deltalog
+
+import (
+	"context"
+	"fmt"
+	"hash/maphash"
+	"iter"
+)
+
+// A Key stands for a path, or for a path with a deletion vector, in fixed space and within one process.
+type Key [2]uint64
+
+var keySeeds = [2]maphash.Seed{maphash.MakeSeed(), maphash.MakeSeed()}
+
+// KeyOf returns the key of a resolved path and its vector, which may be nil.
+func KeyOf(path string, vector *DeletionVector) Key {
+	if vector != nil {
+		path += "\x00" + vector.ID()
+	}
+	return Key{maphash.String(keySeeds[0], path), maphash.String(keySeeds[1], path)}
+}
+
+// An Entry is an action that still stands.
+type Entry struct {
+	Action
+	Path string // of an Add or Remove, resolved
+	URI  string // of the file of the log that holds the action, or of the checkpoint that names that file
+}
+
+// A Sieve is shown the file actions of a log newest commit first, and tells which of them stand.
+// The zero Sieve is ready.
+type Sieve struct {
+	marks  map[Key]mark
+	commit uint32
+}
+
+// A mark is what is known of a key: flags, above which is the commit that settled it.
+type mark uint32
+
+const (
+	markAdded   mark = 1 << iota // the path and vector were settled by an add
+	markRemoved                  // they were settled by a remove
+	markLive                     // the path is live, with whatever vector
+	markBits    = iota
+)
+
+// NextCommit says that the actions that follow are of an older commit.
+func (s *Sieve) NextCommit() { s.commit++ }
+
+// Live reports whether an add of the path has stood.
+func (s *Sieve) Live(path string) bool { return s.marks[KeyOf(path, nil)]&markLive != 0 }
+
+// Add reports whether an add stands. remember may be false if nothing older follows.
+func (s *Sieve) Add(path string, vector *DeletionVector, remember bool) (bool, error) {
+	if !remember && len(s.marks) == 0 {
+		return true, nil
+	}
+	pathKey := KeyOf(path, nil)
+	key, pathMark := pathKey, s.marks[pathKey]
+	m := pathMark
+	if vector != nil {
+		key = KeyOf(path, vector)
+		m = s.marks[key]
+	}
+	// A commit may remove a file and then add it again.
+	if m&markAdded != 0 || m&markRemoved != 0 && uint32(m>>markBits) != s.commit {
+		return false, nil
+	}
+	if pathMark&markLive != 0 {
+		return false, fmt.Errorf("%s is live twice, with different deletion vectors", path)
+	}
+	if remember {
+		s.settle(key, markAdded|markLive)
+		if vector != nil {
+			s.marks[pathKey] |= markLive
+		}
+	}
+	return true, nil
+}
+
+// Remove reports whether a remove stands. remember may be false if nothing older follows.
+func (s *Sieve) Remove(path string, vector *DeletionVector, remember bool) (bool, error) {
+	key := KeyOf(path, vector)
+	m := s.marks[key]
+	if m&markAdded != 0 && uint32(m>>markBits) == s.commit {
+		return false, fmt.Errorf("%s is added and then removed in one commit, which readers disagree about", path)
+	}
+	stands := m&(markAdded|markRemoved) == 0
+	if stands && remember {
+		s.settle(key, m|markRemoved)
+	}
+	return stands, nil
+}
+
+func (s *Sieve) settle(key Key, flags mark) {
+	if s.marks == nil {
+		s.marks = map[Key]mark{}
+	}
+	s.marks[key] = flags | mark(s.commit)<<markBits
+}
+
+// Sift resolves the path of a file action from the log's file at uri, and shows it to the sieve. Any
+// other action stands.
+func (s *Sieve) Sift(root, uri string, action Action, remember bool) (e Entry, stands bool, err error) {
+	e, stands = Entry{Action: action, URI: uri}, true
+	switch {
+	case action.Add != nil:
+		if e.Path, err = ResolvePath(root, action.Add.Path); err == nil {
+			stands, err = s.Add(e.Path, action.Add.DeletionVector, remember)
+		}
+	case action.Remove != nil:
+		if e.Path, err = ResolvePath(root, action.Remove.Path); err == nil {
+			stands, err = s.Remove(e.Path, action.Remove.DeletionVector, remember)
+		}
+	}
+	if err != nil {
+		return e, false, damaged(uri, err)
+	}
+	return e, stands, nil
+}
+
+// Tail yields the commits of the segment, newest first.
+func (s *Segment) Tail(ctx context.Context) iter.Seq2[*Commit, error] {
+	if s.First() > s.Version {
+		return func(func(*Commit, error) bool) {}
+	}
+	return s.Log.Commits(ctx, s.Version, s.First())
+}
+
+// Replay yields the live files, newest first, and with Removes the tombstones too. Actions of the
+// other kinds, if wanted, come as they are met, superseded or not. The caller may keep what it is given.
+func (s *Segment) Replay(ctx context.Context, want Want) iter.Seq2[Entry, error] {
+	return func(yield func(Entry, error) bool) {
+		var sieve Sieve
+		pass := func(uri string, actions iter.Seq2[Action, error], remember bool) bool {
+			sieve.NextCommit()
+			for action, err := range actions {
+				var entry Entry
+				stands := false
+				if err == nil {
+					entry, stands, err = sieve.Sift(s.Log.Root, uri, action, remember)
+				}
+				if err != nil {
+					yield(Entry{}, err)
+					return false
+				}
+				if stands && (entry.Remove == nil || want&Removes != 0) && !yield(entry, nil) {
+					return false
+				}
+			}
+			return true
+		}
+		for commit, err := range s.Tail(ctx) {
+			if err != nil {
+				yield(Entry{}, err)
+				return
+			}
+			if !pass(commit.URI, commit.Actions(ctx, want|Adds|Removes), true) {
+				return
+			}
+		}
+		if s.Checkpoint != nil {
+			pass(s.Log.URI(s.Checkpoint.Names[0]), s.Log.CheckpointActions(ctx, s.Checkpoint, want|Adds), false)
+		}
+	}
+}
+
+// Header returns the protocol and the metadata in force. It reads the checkpoint only if it must.
+func (s *Segment) Header(ctx context.Context) (*Protocol, *Metadata, error) {
+	var found Action
+	for commit, err := range s.Tail(ctx) {
+		if err == nil {
+			err = found.FillHeader(commit.Actions(ctx, Header))
+		}
+		if err != nil || found.Protocol != nil && found.Metadata != nil {
+			return found.Protocol, found.Metadata, err
+		}
+	}
+	oldest := CommitName(0)
+	if s.Checkpoint != nil {
+		if err := found.FillHeader(s.Log.CheckpointActions(ctx, s.Checkpoint, Header)); err != nil {
+			return nil, nil, err
+		}
+		oldest = s.Checkpoint.Names[0]
+	}
+	if found.Protocol == nil || found.Metadata == nil {
+		return nil, nil, damaged(s.Log.URI(oldest), errNoHeader)
+	}
+	return found.Protocol, found.Metadata, nil
+}
+
+// FillHeader sets Protocol and Metadata, where they are nil, from a commit's or checkpoint's actions.
+func (a *Action) FillHeader(actions iter.Seq2[Action, error]) error {
+	known := *a
+	for action, err := range actions {
+		if err != nil {
+			return err
+		}
+		if known.Protocol == nil && action.Protocol != nil {
+			a.Protocol = action.Protocol
+		}
+		if known.Metadata == nil && action.Metadata != nil {
+			a.Metadata = action.Metadata
+		}
+	}
+	return nil
+}
