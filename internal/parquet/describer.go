@@ -1,0 +1,190 @@
+package parquet
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"math"
+	"slices"
+	"sync"
+	"sync/atomic"
+
+	"github.com/xlate-io/xlate/model"
+	"github.com/xlate-io/xlate/storage"
+)
+
+// A Describer describes the files of one table from their footers. It is safe for concurrent use.
+type Describer struct {
+	store  storage.Store
+	schema model.Schema
+	bind   func([]model.Column) []model.Column
+
+	footers sync.Pool    // of *scratch
+	guess   atomic.Int64 // follows the size of the table's footers
+
+	mu          sync.Mutex
+	layouts     map[string]*layout
+	bindings    map[bindingKey]*binding
+	shapes      map[string]*model.Shape // by their columns, as JSON
+	partitioned map[*model.Shape][]*model.Shape
+}
+
+// scratch is the memory that one call leaves to the next.
+type scratch struct {
+	Footer
+	createdBy string
+	faults    faults
+}
+
+type bindingKey struct {
+	layout *layout
+	julian string
+}
+
+// A binding is what the files of one layout have in common.
+type binding struct {
+	shape   *model.Shape
+	sources []statsSource
+}
+
+// NewDescriber returns a describer for a table's schema. bind is called once for each distinct file
+// schema, never twice at once. It returns a copy of the columns with Field set, as Schema.Bind does.
+func NewDescriber(store storage.Store, schema model.Schema, bind func([]model.Column) []model.Column) *Describer {
+	d := &Describer{
+		store: store, schema: schema, bind: bind,
+		layouts: map[string]*layout{}, bindings: map[bindingKey]*binding{},
+		shapes: map[string]*model.Shape{}, partitioned: map[*model.Shape][]*model.Shape{},
+	}
+	d.footers.New = func() any { return &scratch{faults: parseWriter(nil)} }
+	d.guess.Store(footerGuess)
+	return d
+}
+
+// Describe sets the Size, Rows, Shape and Stats of the file at f.Path. If f has a Shape already,
+// the new one keeps its Partitioning.
+//
+// Stats are as by [Footer.Stats], except that a field that no column feeds gets those of its
+// identity partition value if f has that partitioning already.
+func (d *Describer) Describe(ctx context.Context, f *model.File) error {
+	return d.describe(ctx, f, true)
+}
+
+// DescribeShape is Describe, but leaves Stats alone.
+func (d *Describer) DescribeShape(ctx context.Context, f *model.File) error {
+	return d.describe(ctx, f, false)
+}
+
+func (d *Describer) describe(ctx context.Context, f *model.File, withStats bool) error {
+	s := d.footers.Get().(*scratch)
+	defer d.footers.Put(s)
+	guess := d.guess.Load()
+	if err := s.read(ctx, d.store, f.Path, guess, d.layoutOf); err != nil {
+		return err
+	}
+	d.adjustGuess(guess, int64(len(s.raw)))
+	b, err := d.bindingOf(&s.Footer)
+	if err != nil {
+		return err
+	}
+	shape := b.shape
+	if f.Shape != nil {
+		shape = d.Partitioned(shape, f.Shape.Partitioning)
+	}
+	f.Size, f.Rows, f.Shape = s.Size, s.Rows, shape
+	if withStats {
+		if s.createdBy != string(s.metadata.createdBy) {
+			s.createdBy, s.faults = string(s.metadata.createdBy), parseWriter(s.metadata.createdBy)
+		}
+		f.Stats = s.stats(b.sources, s.faults)
+		partitionStats(f, b.sources)
+	}
+	return nil
+}
+
+// adjustGuess rises at once, since a second request costs more than spare bytes, and falls slowly.
+func (d *Describer) adjustGuess(guess, footer int64) {
+	const least, most = 8 << 10, 2 << 20
+	if next := min(max(footer+footer/4, guess-guess/64, least), most); next != guess {
+		d.guess.Store(next)
+	}
+}
+
+func partitionStats(f *model.File, sources []statsSource) {
+	for p, field := range f.Shape.Partitioning {
+		if field.Transform != model.Identity {
+			continue
+		}
+		i := slices.IndexFunc(sources, func(s statsSource) bool { return s.field == field.Field })
+		switch {
+		case i < 0 || !sources[i].absent:
+		case p >= len(f.Partition):
+			f.Stats[i] = model.Stats{}
+		case !f.Partition[p].IsNull():
+			f.Stats[i] = model.Stats{Nulls: model.Counted(0)}
+			if v := f.Partition[p]; !isNaN(v) {
+				f.Stats[i].Min, f.Stats[i].Max = v, v
+			}
+		}
+	}
+}
+
+func isNaN(v model.Value) bool { return v == model.Float(v.Float()) && math.IsNaN(v.Float()) }
+
+func (d *Describer) layoutOf(raw []byte) (*layout, error) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if l := d.layouts[string(raw)]; l != nil {
+		return l, nil
+	}
+	l, err := parseLayout(raw)
+	if err == nil {
+		d.layouts[string(raw)] = l
+	}
+	return l, err
+}
+
+func (d *Describer) bindingOf(f *Footer) (*binding, error) {
+	key := bindingKey{layout: f.layout}
+	if len(f.julian) > 0 {
+		key.julian = fmt.Sprint(f.julian)
+	}
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if b := d.bindings[key]; b != nil {
+		return b, nil
+	}
+	bound := d.bind(columnsOf(f.layout.parts, f.julian))
+	if !mirrors(f.layout.parts, bound) {
+		return nil, fmt.Errorf("%s: %w", f.uri, errOtherColumns)
+	}
+	nameVariants(f.layout.parts, bound, d.schema.ByID())
+	// Schemas that differ only in what the model leaves out, such as the root's name, share a shape.
+	text, err := json.Marshal(bound)
+	if err != nil {
+		return nil, err
+	}
+	shape := d.shapes[string(text)]
+	if shape == nil {
+		shape = &model.Shape{Columns: bound}
+		d.shapes[string(text)] = shape
+	}
+	d.bindings[key] = &binding{shape, planStats(d.schema, f.layout.parts, shape.Columns)}
+	return d.bindings[key], nil
+}
+
+// Partitioned returns a shape like the given one but for its partitioning, the same one each time.
+func (d *Describer) Partitioned(shape *model.Shape, partitioning []model.PartitionField) *model.Shape {
+	if slices.Equal(shape.Partitioning, partitioning) {
+		return shape
+	}
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	for _, variant := range d.partitioned[shape] {
+		if slices.Equal(variant.Partitioning, partitioning) {
+			return variant
+		}
+	}
+	variant := &model.Shape{Columns: shape.Columns, Partitioning: slices.Clone(partitioning), Assumed: shape.Assumed}
+	d.partitioned[shape] = append(d.partitioned[shape], variant)
+	return variant
+}
