@@ -232,7 +232,7 @@ func (e *entryDecoder) decodeFile(d *avro.Decoder) {
 			entry.Format = formatName(readBytes(d, s))
 		case idPartition:
 			for _, p := range e.partition {
-				if v := readPartitionValue(d, d.Branch(p.schema)); p.at >= 0 {
+				if v := readValue(d, d.Branch(p.schema)); p.at >= 0 {
 					entry.Partition[p.at] = v
 				}
 			}
@@ -275,7 +275,8 @@ func formatName(name []byte) string {
 	return strings.ToUpper(string(name))
 }
 
-func readPartitionValue(d *avro.Decoder, s *avro.Schema) model.Value {
+// readValue reads a value of a type without fields.
+func readValue(d *avro.Decoder, s *avro.Schema) model.Value {
 	var b []byte
 	switch s.Kind {
 	case avro.Null:

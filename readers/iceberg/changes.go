@@ -1,0 +1,228 @@
+package iceberg
+
+import (
+	"context"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"hash/maphash"
+	"iter"
+	"slices"
+
+	"github.com/xlate-io/xlate/internal/icebergspec"
+	"github.com/xlate-io/xlate/model"
+	"github.com/xlate-io/xlate/readers"
+	"github.com/xlate-io/xlate/storage"
+)
+
+// Changes compares two snapshots directly, so it needs nothing that lies between them, and is as
+// exact after a rollback as after an append.
+func (r *reader) Changes(ctx context.Context, from model.Position, to *model.Table) iter.Seq2[model.Change, error] {
+	return stream(func(yield func(model.Change) bool) error {
+		start, err := r.parse(from)
+		if err != nil {
+			return err
+		}
+		v, err := r.newView(to)
+		if err != nil {
+			return err
+		}
+		d := &diff{view: v, remapped: start.mapping != v.at.mapping}
+		if start.snapshot == v.at.snapshot && !d.remapped {
+			return nil
+		}
+		if err := d.prepare(ctx, start); err != nil {
+			return r.goneIfOld(v.at, err)
+		}
+		return r.goneIfOld(v.at, d.run(ctx, yield))
+	})
+}
+
+// A diff finds the changes from one snapshot to that of its view.
+type diff struct {
+	*view
+	// remapped says that the name mapping differs, so that any file may now feed other fields.
+	remapped bool
+	data     split
+	deletes  *deleteDiff
+	// before has the live entries of the data manifests that are gone, each by its fingerprint.
+	before map[pathKey]uint64
+}
+
+// A split sorts the manifests of two snapshots.
+type split struct{ gone, kept, fresh []*manifest }
+
+func splitManifests(before, after []*manifest) (s split) {
+	unmatched := make(map[string]int, len(before))
+	for _, m := range before {
+		unmatched[m.Path]++
+	}
+	for _, m := range after {
+		if unmatched[m.Path] > 0 {
+			unmatched[m.Path]--
+			s.kept = append(s.kept, m)
+		} else {
+			s.fresh = append(s.fresh, m)
+		}
+	}
+	for _, m := range before {
+		if unmatched[m.Path] > 0 {
+			unmatched[m.Path]--
+			s.gone = append(s.gone, m)
+		}
+	}
+	return s
+}
+
+// A pathKey stands for a path, in a fixed size.
+type pathKey [2]uint64
+
+func keyOf(e *icebergspec.Entry) pathKey {
+	path := storage.Canonical(string(e.Path))
+	return pathKey{maphash.String(pathSeeds[0], path), maphash.String(pathSeeds[1], path)}
+}
+
+// fingerprint differs if a path was removed and added again, which frees it from older deletes.
+func fingerprint(m *manifest, e *icebergspec.Entry) uint64 {
+	b := appendPartition(make([]byte, 0, 256), m.SpecID, e.Partition)
+	for _, n := range []int64{e.SequenceNumber, e.Rows, e.Size} {
+		b = binary.AppendVarint(b, n)
+	}
+	return maphash.Bytes(pathSeeds[0], append(b, e.Path...))
+}
+
+// pastError reports trouble with what only the older snapshot needs. Files can do without it.
+func pastError(ctx context.Context, err error) error {
+	if err == nil || ctx.Err() != nil || errors.Is(err, readers.ErrHistoryGone) {
+		return err
+	}
+	return fmt.Errorf("%w: %s", readers.ErrHistoryGone, err.Error())
+}
+
+func (d *diff) prepare(ctx context.Context, start position) error {
+	after, err := d.manifestsAt(ctx, d.at)
+	if err != nil {
+		return err
+	}
+	before, err := d.manifestsAt(ctx, start)
+	if err != nil {
+		return pastError(ctx, err)
+	}
+	d.data = splitManifests(before.data, after.data)
+	if d.deletes, err = d.diffDeletes(ctx, splitManifests(before.deletes, after.deletes)); err != nil {
+		return err
+	}
+	type listed struct {
+		key         pathKey
+		fingerprint uint64
+	}
+	d.before = map[pathKey]uint64{}
+	for entry, err := range scan(ctx, d.store, d.data.gone, func(_ context.Context, m *manifest, e *icebergspec.Entry) (listed, bool, error) {
+		return listed{keyOf(e), fingerprint(m, e)}, true, nil
+	}) {
+		if err != nil {
+			return pastError(ctx, err)
+		}
+		if _, twice := d.before[entry.key]; twice {
+			return fmt.Errorf("%w: snapshot %d lists a file twice", readers.ErrHistoryGone, start.snapshot)
+		}
+		d.before[entry.key] = entry.fingerprint
+	}
+	return nil
+}
+
+// A finding is what became of an entry of a fresh manifest. It has no File if nothing did.
+type finding struct {
+	model.Change
+	key pathKey
+}
+
+func (d *diff) run(ctx context.Context, yield func(model.Change) bool) error {
+	var seen pathSet
+	var survivors []pathKey
+	for found, err := range scan(ctx, d.store, d.data.fresh, d.inFresh) {
+		if err != nil {
+			return err
+		}
+		if seen = append(seen, found.key[0]); found.Op != model.Add {
+			survivors = append(survivors, found.key)
+		}
+		if found.File != nil && !yield(found.Change) {
+			return nil
+		}
+	}
+	if err := d.checkDistinct(ctx, d.data.fresh, seen); err != nil {
+		return err
+	}
+	touched := slices.DeleteFunc(d.data.kept, func(m *manifest) bool { return !d.remapped && !d.deletes.mayTouch(m) })
+	for change, err := range scan(ctx, d.store, touched, d.inKept) {
+		if err != nil || !yield(change) {
+			return err
+		}
+	}
+	for _, key := range survivors {
+		delete(d.before, key)
+	}
+	if len(d.before) == 0 {
+		return nil
+	}
+	// Reading these again spares holding every path of a table whose manifests were all rewritten.
+	for change, err := range scan(ctx, d.store, d.data.gone, d.inGone) {
+		if err != nil || !yield(change) {
+			return pastError(ctx, err)
+		}
+	}
+	return nil
+}
+
+func (d *diff) inFresh(ctx context.Context, m *manifest, e *icebergspec.Entry) (found finding, ok bool, err error) {
+	found.key = keyOf(e)
+	switch was, existed := d.before[found.key]; {
+	case !existed:
+		found.Change, err = d.whole(ctx, model.Add, m, e)
+	case was != fingerprint(m, e):
+		found.Change, err = d.whole(ctx, model.Put, m, e)
+	default:
+		found.Change, _, err = d.inKept(ctx, m, e)
+	}
+	return found, true, err
+}
+
+// inKept puts a file that both snapshots have, if it reads differently in the newer.
+func (d *diff) inKept(ctx context.Context, m *manifest, e *icebergspec.Entry) (model.Change, bool, error) {
+	if d.remapped {
+		change, err := d.whole(ctx, model.Put, m, e)
+		return change, true, err
+	}
+	deletes, effect, err := d.deletes.effectOn(ctx, m, e)
+	if err != nil || effect == sameDeletes {
+		return model.Change{Op: model.Put}, false, err
+	}
+	f, err := d.file(m, e, deletes)
+	if err == nil && effect == moreDeletes {
+		f.Deletes.Additional = true
+	}
+	return model.Change{Op: model.Put, File: f}, true, err
+}
+
+func (d *diff) inGone(_ context.Context, m *manifest, e *icebergspec.Entry) (model.Change, bool, error) {
+	if _, removed := d.before[keyOf(e)]; !removed {
+		return model.Change{}, false, nil
+	}
+	f, err := d.locate(m, e)
+	if err != nil {
+		// The table was replaced, and the file's partition is of a type that the column no longer has.
+		f = &model.File{Path: storage.Canonical(string(e.Path))}
+	}
+	return model.Change{Op: model.Remove, File: f}, true, nil
+}
+
+// whole returns a change that has all the deletes of its file.
+func (d *diff) whole(ctx context.Context, op model.Op, m *manifest, e *icebergspec.Entry) (model.Change, error) {
+	deletes, err := d.deletes.all(ctx, m, e)
+	if err != nil {
+		return model.Change{}, err
+	}
+	f, err := d.file(m, e, deletes)
+	return model.Change{Op: op, File: f}, err
+}

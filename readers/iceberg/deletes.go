@@ -1,0 +1,166 @@
+package iceberg
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"runtime"
+
+	"github.com/RoaringBitmap/roaring/v2/roaring64"
+
+	"github.com/xlate-io/xlate/internal/icebergspec"
+	"github.com/xlate-io/xlate/model"
+	"github.com/xlate-io/xlate/storage"
+)
+
+// defaultMemoryLimit is what the process is taken to have when the options do not say.
+const defaultMemoryLimit = 512 << 20
+
+// A loader reads delete files, and remembers what it has read as far as memory allows.
+type loader struct {
+	store     storage.Store
+	positions *cache[map[string]*roaring64.Bitmap] // of position files that several data files share
+	keys      *cache[*keyList]                     // of equality-delete files
+	matched   *cache[*roaring64.Bitmap]            // the rows of a data file that some of those delete
+
+	// joins has room for each comparison of keys that may run at once, and joinBytes bounds one.
+	joins     chan struct{}
+	joinBytes int64
+}
+
+// newLoader shares out a quarter of the memory. The garbage collector needs as much again.
+func newLoader(store storage.Store, memoryLimit int64) *loader {
+	share, joins := cmp.Or(memoryLimit, defaultMemoryLimit)/16, runtime.GOMAXPROCS(0)
+	return &loader{
+		store:     store,
+		positions: newCache[map[string]*roaring64.Bitmap](share),
+		keys:      newCache[*keyList](share),
+		matched:   newCache[*roaring64.Bitmap](share / 2),
+		joins:     make(chan struct{}, joins),
+		joinBytes: max(1, share*3/2/int64(joins)),
+	}
+}
+
+// deletesOf returns the dead rows of an entry, given the deletes that apply to it.
+func (v *view) deletesOf(m *manifest, e *icebergspec.Entry, deletes deleteList) (*model.Deletes, error) {
+	if len(deletes) == 0 {
+		return nil, nil
+	}
+	positional, equality := deletes.positional(), deletes.where((*deleteFile).isEquality)
+	if len(positional) > 1 && positional[0].isVector() {
+		return nil, fmt.Errorf("data file %s has two deletion vectors, in %s and %s; roll the table back to before the second",
+			e.Path, positional[0].uri, positional[1].uri)
+	}
+	for _, d := range append(positional, equality...) {
+		if err := d.checkReadable(); err != nil {
+			return nil, err
+		}
+	}
+	data := dataFile{path: string(e.Path), rows: e.Rows}
+	if equality != nil {
+		data.constants = m.constants(e.Partition)
+	}
+	return &model.Deletes{Load: func(ctx context.Context) (*roaring64.Bitmap, error) {
+		dead, err := v.loader.union(ctx, data.path, positional)
+		if err != nil {
+			return nil, err
+		}
+		if data.rows > 0 && !dead.IsEmpty() && dead.Maximum() >= uint64(data.rows) {
+			dead = below(dead, uint64(data.rows)) // Iceberg's readers ignore positions past the end
+		}
+		if equality != nil {
+			matched, err := v.matchEquality(ctx, data, equality)
+			if err != nil {
+				return nil, err
+			}
+			dead.Or(matched.Clone())
+		}
+		return dead, nil
+	}}, nil
+}
+
+func below(positions *roaring64.Bitmap, limit uint64) *roaring64.Bitmap {
+	kept := roaring64.New()
+	for it := positions.Iterator(); it.HasNext() && it.PeekNext() < limit; {
+		kept.Add(it.Next())
+	}
+	return kept
+}
+
+// A dataFile is what loading deletes must know about the file that they are for.
+type dataFile struct {
+	path      string // as in its entry, which is how position deletes name it
+	rows      int64
+	constants map[int32]model.Value // identity partition values, by field id
+}
+
+func (d *deleteFile) checkReadable() error {
+	switch {
+	case d.encrypted:
+		return icebergspec.RefuseEncrypted(d.uri)
+	case d.format != icebergspec.Parquet && d.format != icebergspec.Avro && !d.isVector():
+		return model.Refuse(purgeRemedy, "delete file %s is %s, which xlate cannot read", d.uri, d.format)
+	}
+	for _, key := range d.keys {
+		if key.field == nil {
+			return model.Refuse(purgeRemedy, "delete file %s compares field %d, which is no plain column of any schema of the table", d.uri, key.id)
+		}
+	}
+	return nil
+}
+
+func (d *deleteFile) rowFile() icebergspec.RowFile {
+	return icebergspec.RowFile{URI: d.uri, Format: d.format, Rows: d.rows}
+}
+
+// union returns the positions that vectors or position files hold for a data file.
+func (l *loader) union(ctx context.Context, path string, files deleteList) (*roaring64.Bitmap, error) {
+	dead := roaring64.New()
+	for _, d := range files {
+		positions, err := l.positionsIn(ctx, d, path)
+		if err != nil {
+			return nil, fmt.Errorf("deletes of %s: %w", storage.Base(path), err)
+		}
+		if len(files) == 1 {
+			return positions, nil
+		}
+		dead.Or(positions)
+	}
+	return dead, nil
+}
+
+// positionsIn returns a bitmap that the caller may change.
+func (l *loader) positionsIn(ctx context.Context, d *deleteFile, path string) (*roaring64.Bitmap, error) {
+	if d.isVector() {
+		return icebergspec.ReadVector(ctx, l.store, d.uri, d.offset, d.size, d.rows)
+	}
+	read := func() (byPath map[string]*roaring64.Bitmap, size int64, err error) {
+		byPath, err = d.rowFile().ReadPositions(ctx, l.store)
+		for path, positions := range byPath {
+			positions.RunOptimize()
+			size += int64(len(path)) + int64(positions.GetSizeInBytes()) + entryOverhead
+		}
+		return byPath, size, err
+	}
+	var byPath map[string]*roaring64.Bitmap
+	var err error
+	if d.target != "" {
+		byPath, _, err = read()
+	} else {
+		byPath, err = l.positions.get(ctx, d.uri, read)
+	}
+	if err != nil || byPath[path] == nil {
+		return roaring64.New(), err
+	}
+	return byPath[path].Clone(), nil
+}
+
+// covers reports whether some files are known to delete every position of a data file that others do.
+func (l *loader) covers(ctx context.Context, path string, files, others deleteList) bool {
+	dead, err := l.union(ctx, path, files)
+	if err != nil {
+		return false
+	}
+	wasDead, err := l.union(ctx, path, others)
+	return err == nil && dead.AndCardinality(wasDead) == wasDead.GetCardinality()
+}

@@ -1,0 +1,97 @@
+package iceberg
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"hash/maphash"
+	"io/fs"
+	"iter"
+	"slices"
+
+	"github.com/xlate-io/xlate/internal/icebergspec"
+	"github.com/xlate-io/xlate/model"
+	"github.com/xlate-io/xlate/readers"
+	"github.com/xlate-io/xlate/storage"
+)
+
+func (r *reader) Files(ctx context.Context, table *model.Table) iter.Seq2[*model.File, error] {
+	return stream(func(yield func(*model.File) bool) error {
+		v, err := r.newView(table)
+		if err != nil {
+			return err
+		}
+		live, err := v.manifestsAt(ctx, v.at)
+		if err != nil {
+			return r.goneIfOld(v.at, err)
+		}
+		return r.goneIfOld(v.at, v.files(ctx, live, yield))
+	})
+}
+
+// goneIfOld takes a missing file for expiry, unless the head's snapshot needs it.
+func (r *reader) goneIfOld(p position, err error) error {
+	if errors.Is(err, fs.ErrNotExist) && (r.snapshot == nil || p.snapshot != r.snapshot.ID) {
+		return fmt.Errorf("%w: %w", readers.ErrHistoryGone, err)
+	}
+	return err
+}
+
+func (v *view) files(ctx context.Context, live manifests, yield func(*model.File) bool) error {
+	deletes, err := v.readDeletes(ctx, live.deletes)
+	if err != nil {
+		return err
+	}
+	index := newDeleteIndex(deletes)
+	convert := func(_ context.Context, m *manifest, e *icebergspec.Entry) (*model.File, bool, error) {
+		f, err := v.file(m, e, index.match(nil, m, e))
+		return f, true, err
+	}
+	var seen pathSet
+	for f, err := range scan(ctx, v.store, live.data, convert) {
+		if err != nil {
+			return err
+		}
+		if seen.add(f.Path); !yield(f) {
+			return nil
+		}
+	}
+	return v.checkDistinct(ctx, live.data, seen)
+}
+
+var pathSeeds = [2]maphash.Seed{maphash.MakeSeed(), maphash.MakeSeed()}
+
+// A pathSet remembers paths at eight bytes each.
+type pathSet []uint64
+
+func (s *pathSet) add(path string) { *s = append(*s, maphash.String(pathSeeds[0], path)) }
+
+// checkDistinct refuses a file that manifests list twice: Iceberg's readers return its rows twice,
+// which no other format can. seen holds paths from those manifests.
+func (v *view) checkDistinct(ctx context.Context, manifests []*manifest, seen pathSet) error {
+	slices.Sort(seen)
+	suspects := map[uint64]bool{}
+	for i := 1; i < len(seen); i++ {
+		if seen[i] == seen[i-1] {
+			suspects[seen[i]] = true
+		}
+	}
+	if len(suspects) == 0 {
+		return nil
+	}
+	suspect := func(_ context.Context, _ *manifest, e *icebergspec.Entry) (string, bool, error) {
+		path := storage.Canonical(string(e.Path))
+		return path, suspects[maphash.String(pathSeeds[0], path)], nil
+	}
+	listed := map[string]bool{}
+	for path, err := range scan(ctx, v.store, manifests, suspect) {
+		if err != nil {
+			return err
+		}
+		if listed[path] {
+			return model.Refuse(rewriteRemedy, "the table lists data file %s twice", path)
+		}
+		listed[path] = true
+	}
+	return nil
+}

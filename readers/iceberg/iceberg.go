@@ -1,0 +1,151 @@
+// Package iceberg reads an Apache Iceberg table, of format version 1 to 3, into the xlate model.
+//
+// A snapshot is a list of manifests, and manifests never change. So the files of a snapshot are its
+// manifests' live entries, and the changes between two snapshots lie in the manifests that only one
+// of them has. The trap is deletes: a delete file changes data files whose own entries stay as they
+// were, and only sequence numbers, partitions and bounds say which.
+package iceberg
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"slices"
+
+	"github.com/xlate-io/xlate/internal/icebergspec"
+	"github.com/xlate-io/xlate/internal/usage"
+	"github.com/xlate-io/xlate/model"
+	"github.com/xlate-io/xlate/readers"
+	"github.com/xlate-io/xlate/storage"
+)
+
+// Format opens Iceberg tables. A location is a metadata file, or the folder above "metadata".
+var Format = readers.Format{Name: "iceberg", Detect: detect, Open: open}
+
+const metadataFolder = "metadata"
+
+func detect(ctx context.Context, store storage.Store, location string) (bool, error) {
+	// A catalog's files sort early in a listing, but numbered ones come after every manifest.
+	const patience = 500
+	if icebergspec.IsMetadataName(storage.Base(location)) {
+		return storage.Exists(ctx, store, location)
+	}
+	dir, seen := storage.Join(location, metadataFolder), 0
+	for info, err := range store.List(ctx, dir, storage.ListOptions{NamesOnly: true}) {
+		if err != nil || !info.Dir && (icebergspec.IsMetadataName(info.Name) || info.Name == icebergspec.HintName) {
+			return err == nil, err
+		}
+		if seen++; seen == patience {
+			if hinted, err := storage.Exists(ctx, store, storage.Join(dir, icebergspec.HintName)); hinted || err != nil {
+				return hinted, err
+			}
+		}
+	}
+	return false, nil
+}
+
+type reader struct {
+	store    storage.Store
+	options  readers.Options
+	uri      string // of the metadata file
+	root     string
+	metadata *icebergspec.Metadata
+	warnings []string
+	watch    storage.Watcher
+
+	snapshot *icebergspec.Snapshot // at the head; nil if the table has none
+	head     model.Commit
+	loader   *loader
+}
+
+func open(ctx context.Context, store storage.Store, location string, options readers.Options) (readers.Reader, error) {
+	r := &reader{store: store, options: options, loader: newLoader(store, options.MemoryLimit)}
+	find := r.openFolder
+	if icebergspec.IsMetadataName(storage.Base(location)) {
+		find = r.openFile
+	}
+	if err := find(ctx, location); err != nil {
+		return nil, err
+	}
+	if err := r.selectHead(); err != nil {
+		return nil, err
+	}
+	return r, nil
+}
+
+func (r *reader) openFile(ctx context.Context, uri string) error {
+	metadata, info, err := icebergspec.ReadMetadata(ctx, r.store, uri)
+	if errors.Is(err, fs.ErrNotExist) {
+		return fmt.Errorf("%w: %w", readers.ErrNoTable, err)
+	}
+	if err != nil {
+		return err
+	}
+	r.uri, r.metadata, r.watch = uri, metadata, storage.WatchFile(r.store, uri, info)
+	// A table may keep its metadata elsewhere, and then only the metadata says where the table is.
+	if r.root = storage.Dir(storage.Dir(uri)); storage.Base(storage.Dir(uri)) != metadataFolder && storage.IsAbs(metadata.Location) {
+		r.root = storage.Canonical(metadata.Location)
+	}
+	return nil
+}
+
+func (r *reader) openFolder(ctx context.Context, root string) error {
+	dir := storage.Join(root, metadataFolder)
+	head, err := icebergspec.FindHead(ctx, r.store, dir)
+	lost := errors.Is(err, icebergspec.ErrNoMetadata)
+	switch {
+	case lost && head.Hinted == icebergspec.Unknown:
+		return fmt.Errorf("%w: %w", readers.ErrNoTable, err)
+	case lost, err == nil && !head.Inferred && head.Hinted > head.Version:
+		return fmt.Errorf("%s is missing, though %s names it; restore it, or name the metadata file to read",
+			storage.Join(dir, icebergspec.VersionName(head.Hinted)), icebergspec.HintName)
+	case err != nil:
+		return err
+	case head.Inferred:
+		r.warnings = append(r.warnings, fmt.Sprintf("read %s, the last metadata file in the folder; only the catalog "+
+			"knows whether it was committed, so prefer the table's name there", storage.Base(head.URI)))
+	}
+	r.uri, r.root, r.metadata, r.watch = head.URI, root, head.Metadata, head.Watch(r.store)
+	return nil
+}
+
+// selectHead finds the snapshot that the options name. A branch is read with today's schema, and a
+// tag with its snapshot's, as in Iceberg's own reader.
+func (r *reader) selectHead() error {
+	name, kind := r.options.Branch, icebergspec.Branch
+	if r.options.Tag != "" {
+		if name != "" {
+			return usage.Errorf("give a branch or a tag, not both")
+		}
+		name, kind = r.options.Tag, icebergspec.Tag
+	}
+	r.snapshot = r.metadata.Current()
+	if name != "" && (name != icebergspec.MainBranch || kind != icebergspec.Branch) {
+		ref, exists := r.metadata.Refs[name]
+		switch known := r.refs(kind); {
+		case exists && ref.Type != kind:
+			return usage.Errorf("%q is a %s, not a %s; use --%[2]s", name, ref.Type, kind)
+		case len(known) == 0:
+			return usage.Errorf("unknown %s %q; the table has none", kind, name)
+		case !exists:
+			return usage.Unknown(kind, name, known)
+		}
+		if r.snapshot = r.metadata.Snapshot(ref.SnapshotID); r.snapshot == nil {
+			return icebergspec.InFile(r.uri, fmt.Errorf("it lacks snapshot %d of %s %s", ref.SnapshotID, kind, name))
+		}
+	}
+	r.head = r.headCommit()
+	return nil
+}
+
+// refs returns the names of the branches or of the tags, in order.
+func (r *reader) refs(kind string) []string {
+	names := slices.Sorted(maps.Keys(r.metadata.Refs))
+	return slices.DeleteFunc(names, func(name string) bool { return r.metadata.Refs[name].Type != kind })
+}
+
+func (r *reader) Head() model.Commit { return r.head }
+
+func (r *reader) Watch() storage.Watcher { return r.watch }

@@ -1,0 +1,93 @@
+package iceberg
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/xlate-io/xlate/internal/icebergspec"
+	"github.com/xlate-io/xlate/model"
+	"github.com/xlate-io/xlate/readers"
+	"github.com/xlate-io/xlate/storage"
+)
+
+const (
+	commentProperty = "comment"
+
+	purgeRemedy = "apply the deletes to the data files " +
+		"(in Spark: CALL system.rewrite_data_files(table => '...', options => map('delete-file-threshold', '1')))"
+	rewriteRemedy = "rewrite the data files " +
+		"(in Spark: CALL system.rewrite_data_files(table => '...', options => map('rewrite-all', 'true')))"
+)
+
+// Table needs no memory: Iceberg's own field ids are stable.
+func (r *reader) Table(_ context.Context, at model.Position, _ json.RawMessage) (*model.Table, error) {
+	p, err := r.parse(at)
+	if err != nil {
+		return nil, err
+	}
+	snapshot, err := r.snapshotAt(p)
+	if err != nil {
+		return nil, err
+	}
+	schema, spec := r.metadata.Schema(p.schema), r.metadata.Spec(p.spec)
+	if schema == nil || spec == nil {
+		return nil, fmt.Errorf("%w: schema %d or partition spec %d has expired", readers.ErrHistoryGone, p.schema, p.spec)
+	}
+	t := &model.Table{
+		Commit: r.head, ID: r.metadata.TableUUID, Name: storage.Base(r.root), Root: r.root,
+		Doc: r.metadata.Properties[commentProperty], Tags: r.tags(),
+		PurgeRemedy: purgeRemedy, RewriteRemedy: rewriteRemedy,
+		Untranslated: r.untranslated(schema), Warnings: slices.Clone(r.warnings),
+	}
+	if at != r.head.Position {
+		t.Commit = r.commit(snapshot, p)
+	}
+	if t.Schema, err = schema.Model(); err != nil {
+		return nil, icebergspec.InFile(r.uri, err)
+	}
+	t.Partitioning = newPartitioner(spec, t.Schema.Leaves()).fields
+	return t, nil
+}
+
+func (r *reader) tags() map[string]string {
+	var tags map[string]string
+	for name, ref := range r.metadata.Refs {
+		if ref.Type == icebergspec.Tag {
+			if tags == nil {
+				tags = map[string]string{}
+			}
+			tags[name] = strconv.FormatInt(ref.SnapshotID, 10)
+		}
+	}
+	return tags
+}
+
+func (r *reader) untranslated(schema *icebergspec.Schema) []string {
+	m := r.metadata
+	var features []string
+	add := func(inUse bool, name string) {
+		if inUse {
+			features = append(features, name)
+		}
+	}
+	sorted := func(o icebergspec.SortOrder) bool { return o.ID == m.DefaultSortOrderID && len(o.Fields) > 0 }
+	branches := slices.DeleteFunc(r.refs(icebergspec.Branch), func(name string) bool {
+		return name == r.options.Branch || name == icebergspec.MainBranch && r.options.Branch == ""
+	})
+	add(slices.ContainsFunc(m.SortOrders, sorted), "sort order")
+	add(len(schema.IdentifierFieldIDs) > 0, "identifier fields")
+	add(hasWriteDefault(schema.Fields), "column defaults")
+	add(m.NextRowID != nil, "row lineage")
+	add(len(branches) > 0, "other branches ("+strings.Join(branches, ", ")+")")
+	return features
+}
+
+func hasWriteDefault(fields []icebergspec.Field) bool {
+	return slices.ContainsFunc(fields, func(f icebergspec.Field) bool {
+		return len(f.WriteDefault) > 0 && f.WriteDefault.Kind() != 'n' || hasWriteDefault(f.Type.Fields)
+	})
+}
