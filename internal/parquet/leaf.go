@@ -42,9 +42,9 @@ type LeafReader struct {
 	ended   bool
 	err     error
 
-	group int // the next to open
-	chunk file.ColumnChunkReader
-	left  int64 // the entries of the chunk that are not decoded yet
+	group, endGroup int // the row groups that are yet to be opened
+	chunk           file.ColumnChunkReader
+	left            int64 // the entries of the chunk that are not decoded yet
 
 	defs, reps []int16 // a batch
 	at         int
@@ -72,7 +72,7 @@ func (f *Footer) openLeaf(ctx context.Context, n *node, column *model.Column, bu
 	}
 	return &LeafReader{
 		source: source{ctx: ctx, footer: f}, node: n, buffer: buffer, decoder: newDecoder(n, column, int(size)),
-		defs: make([]int16, 0, size), reps: make([]int16, size),
+		endGroup: len(f.groups), defs: make([]int16, 0, size), reps: make([]int16, size),
 	}
 }
 
@@ -149,7 +149,7 @@ func (r *LeafReader) readBatch() (bool, error) {
 				return false, err
 			}
 		}
-		if r.group == len(r.source.footer.groups) {
+		if r.group == r.endGroup {
 			return false, nil
 		}
 		if err := r.openChunk(); err != nil {

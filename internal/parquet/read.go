@@ -149,7 +149,7 @@ func (s *scan) assembler(f *model.Field, p *part, c *model.Column) (a *assembler
 	default:
 		a.part = nil
 		var leaf *LeafReader
-		leaf, err = s.file.openAs(s.ctx, p.node, c, f.Type, true)
+		leaf, err = s.file.openAs(s.ctx, p.node, c, f.Type)
 		s.leaves = append(s.leaves, leaf)
 	}
 	a.leaves = s.leaves[first:]
@@ -194,13 +194,13 @@ func (s *scan) plain(n *node) *assembler {
 	return &assembler{scan: s, leaves: s.leaves[len(s.leaves)-1:]}
 }
 
-// openAs returns a reader of a column's values in another type, and if asked in today's calendar.
-func (f *File) openAs(ctx context.Context, n *node, c *model.Column, to model.Type, rebase bool) (*LeafReader, error) {
+// openAs returns a reader of a column's values in another type, and in today's calendar.
+func (f *File) openAs(ctx context.Context, n *node, c *model.Column, to model.Type) (*LeafReader, error) {
 	convert, ok := casting(c, to)
 	if !ok || n.physical == group {
 		return nil, f.mismatch(c, to)
 	}
-	if rebase && c.Encoding&model.Julian != 0 {
+	if c.Encoding&model.Julian != 0 {
 		convert = f.calendar().rebase(c.Type.Kind).then(convert)
 	}
 	leaf := f.openLeaf(ctx, n, c, maxBufferSize)

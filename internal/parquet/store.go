@@ -53,7 +53,7 @@ func nodeOf(f *model.Field, name string, withIDs bool) (n *node, err error) {
 			n.children = append(n.children, &node{name: name, physical: physByteArray, typ: model.Type{Kind: model.Binary}})
 		}
 	default:
-		n.store(f.Type, 0)
+		n.store(f.Type)
 	}
 	if err == nil && !n.hasLeaves() {
 		err = fmt.Errorf("column %s has type %s, which Parquet cannot store", f.Name, f.Type)
@@ -88,10 +88,9 @@ var physicalTypes = map[model.Kind]arrow.Type{
 	model.String: physByteArray, model.Binary: physByteArray, model.Void: physInt32,
 }
 
-// store makes n a leaf of a type, in the physical type that Iceberg prescribes. Of the encodings it
-// honours only Julian, which does not bear on that.
-func (n *node) store(t model.Type, encoding model.Encoding) {
-	n.typ, n.encoding, n.length, n.raw = t, encoding&model.Julian, 0, nil
+// store makes n a leaf of a type, in the physical type that Iceberg prescribes.
+func (n *node) store(t model.Type) {
+	n.typ, n.encoding, n.length, n.raw = t, 0, 0, nil
 	switch physical, plain := physicalTypes[t.Kind]; {
 	case plain:
 		n.physical = physical
