@@ -1,0 +1,54 @@
+package engines
+
+const deltaProbes = "conformance/engines/delta_limits.py"
+
+// The limits of the engines that read Delta Lake.
+var (
+	DeltaTwoLevelLists = declare(Limit{
+		Format: "delta", What: "two-level lists",
+		Remedy: "set parquet.avro.write-old-list-structure=false in the writer's Hadoop configuration, and rewrite the files",
+		Faults: []Fault{{Engine: DuckDB, Effect: "reads null elements, or fails", Evidence: "hudi_v6_cow_old_lists"}},
+	})
+	DeltaTwoLevelListsOfMaps = declare(Limit{
+		Format: "delta", What: "two-level lists of maps",
+		Remedy: DeltaTwoLevelLists.Remedy,
+		Faults: []Fault{
+			{Engine: DuckDB, Effect: "reads null elements", Evidence: deltaProbes},
+			{Engine: DeltaRS, Effect: "fails", Evidence: deltaProbes},
+		},
+	})
+	DeltaColumnsByID = declare(Limit{
+		Format: "delta", What: "columns that only their field ids tell apart",
+		Faults: []Fault{{Engine: DuckDB, Effect: "matches columns by name, and reads null", Evidence: "iceberg_rename, iceberg_drop_and_add"}},
+	})
+	DeltaNameCase = declare(Limit{
+		Format: "delta", What: "a column whose name differs in case from file to file",
+		Faults: []Fault{{Engine: DeltaRS, Effect: "reads null", Evidence: deltaProbes}},
+	})
+	// DeltaWidening is met while a file holds a narrower type than the table's, and the two differ on disk.
+	DeltaWidening = declare(Limit{
+		Format: "delta", What: "a type widening that needs Delta 4",
+		Faults: []Fault{{Engine: Spark, Effect: "fails with Delta 3", Evidence: "iceberg_type_promotion"}},
+	})
+	// DeltaWideningFeature is met when the protocol declares a widening. The writer leaves the feature out
+	// for delta-rs, which reads the narrow files without it.
+	DeltaWideningFeature = declare(Limit{
+		Format: "delta", What: "the table feature typeWidening",
+		Faults: []Fault{{Engine: DeltaRS, Effect: "refuses the table", Evidence: deltaProbes}},
+	})
+	DeltaInstantsAsClock = declare(Limit{
+		Format: "delta", What: "a timestamp without a zone that is stored as an instant",
+		Faults: []Fault{{Engine: Spark, Effect: "fails", Evidence: deltaProbes}},
+	})
+	DeltaVariant = declare(Limit{
+		Format: "delta", What: "variant columns",
+		Faults: []Fault{{Engine: Spark, Effect: "fails before Spark 4", Evidence: deltaProbes}},
+	})
+	DeltaEmptiedStruct = declare(Limit{
+		Format: "delta", What: "a struct that has none of today's members in some file",
+		Faults: []Fault{
+			{Engine: Spark, Effect: "reads the whole struct as null", Native: true, Evidence: deltaProbes},
+			{Engine: DeltaRS, Effect: "fails", Native: true, Evidence: deltaProbes},
+		},
+	})
+)

@@ -1,0 +1,83 @@
+package delta
+
+import (
+	"slices"
+
+	"github.com/xlate-io/xlate/internal/deltalog"
+	"github.com/xlate-io/xlate/internal/target"
+	"github.com/xlate-io/xlate/model"
+)
+
+// unwritable returns the trait of a file whose partition value at position i has no exact spelling
+// in the log. The empty string is the usual one: Delta reads it as null.
+func unwritable(i int) target.Traits { return 1 << min(i, 31) }
+
+// Classifier implements [target.Writer].
+func (*writer) Classifier(table *model.Table) func(*model.File) target.Traits {
+	fields := table.Schema.ByID()
+	return func(f *model.File) (traits target.Traits) {
+		for i, p := range f.Shape.Partitioning {
+			field, ok := fields[p.Field]
+			if ok && p.Transform == model.Identity && !deltalog.PartitionValueFits(f.Partition[i], field.Type) {
+				traits |= unwritable(i)
+			}
+		}
+		return traits
+	}
+}
+
+func identityOf(c *column) model.PartitionField {
+	return model.PartitionField{Field: c.ID, Transform: model.Identity}
+}
+
+// choosePartitions keeps the identity partitions that are exact, and adds those whose values are
+// in no file. Other transforms are left to statistics, since Delta could only fake them with
+// columns that the source does not have.
+func (p *planner) choosePartitions() (kept []model.PartitionField) {
+	var needed []*column
+	walk(p.columns, func(c *column) {
+		for i, s := range c.stored {
+			if s.Column == nil && slices.Contains(p.classes[i].Shape.Partitioning, identityOf(c)) {
+				needed = append(needed, c)
+				return
+			}
+		}
+	})
+	keep := func(c *column) {
+		if !c.partition {
+			c.partition, p.partitions, kept = true, append(p.partitions, c), append(kept, identityOf(c))
+		}
+	}
+	for _, field := range p.in.Table.Partitioning {
+		i := slices.IndexFunc(p.columns, func(c *column) bool { return identityOf(c) == field })
+		// Spark cannot write to a table that has only partition columns.
+		if i >= 0 && len(p.partitions) < len(p.columns)-1 {
+			if _, obstacle := p.obstacle(p.columns[i]); obstacle == "" {
+				keep(p.columns[i])
+			}
+		}
+	}
+	for _, c := range needed {
+		if class, obstacle := p.obstacle(c); obstacle != "" {
+			p.find(c, target.Finding{Class: class}, "is a partition column that some files lack, and Delta cannot partition by it: %s", obstacle)
+		} else {
+			keep(c)
+		}
+	}
+	return kept
+}
+
+// obstacle says why a column cannot be a partition column, if it cannot.
+func (p *planner) obstacle(c *column) (*target.Class, string) {
+	for i, class := range p.classes {
+		switch at := slices.Index(class.Shape.Partitioning, identityOf(c)); {
+		case !slices.Contains(p.columns, c):
+			return class, "it is nested"
+		case at < 0 && c.stored[i].Column != nil:
+			return class, "other files are not partitioned by it"
+		case at >= 0 && class.Traits&unwritable(at) != 0:
+			return class, "it has a value that the log cannot hold, such as the empty string"
+		}
+	}
+	return nil, ""
+}

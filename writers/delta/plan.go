@@ -1,0 +1,234 @@
+package delta
+
+import (
+	"encoding/json"
+	"fmt"
+	"slices"
+
+	"github.com/xlate-io/xlate/internal/engines"
+	"github.com/xlate-io/xlate/internal/target"
+	"github.com/xlate-io/xlate/model"
+)
+
+// A column is a field of the target's schema, and how each class of files stores it.
+type column struct {
+	*model.Field
+	path     string // as users write it
+	member   bool   // of the table or a struct, so that it is found by name or id, not by position
+	repeated bool
+	omit     int32 // the nearest field that a user can leave out to be rid of this one
+	children []*column
+	stored   []stored // by position in the census
+
+	partition bool
+	// wanted is the name that every file should use. physical is the one published, which differs
+	// when some file gives wanted to another column.
+	wanted, physical string
+	typeChanges      []string // the narrower types that the schema declares
+}
+
+// stored is a column's place in one class of files.
+type stored struct {
+	*model.Column                // nil if the files lack it
+	siblings      []model.Column // nil if they lack the parent too
+}
+
+// A layout is what Commit needs of a plan.
+type layout struct {
+	columns    []*column
+	classes    []*target.Class
+	partitions []*column
+	mode       string // of column mapping
+	idOffset   int32  // added to each field's id
+	features   []string
+	properties map[string]string
+	// reinterprets says that the entries of the last commit would mean something else now.
+	reinterprets bool
+}
+
+// memory is what the entries of the last commit depend on.
+type memory struct {
+	Columns    map[int32][2]string `json:"columns"` // the physical name and the type of each stored or partition column
+	Partitions []int32             `json:"partitions,omitempty"`
+}
+
+type planner struct {
+	layout
+	in       target.Input
+	previous memory
+	findings []target.Finding
+	notes    []string
+}
+
+// Plan implements [target.Writer].
+func (*writer) Plan(in target.Input) (target.Plan, error) {
+	if err := checkProperties(in.Properties); err != nil {
+		return target.Plan{}, err
+	}
+	p := &planner{in: in, layout: layout{classes: in.Census.Classes, properties: in.Properties}}
+	if len(in.Memory) > 0 {
+		if err := json.Unmarshal(in.Memory, &p.previous); err != nil {
+			return target.Plan{}, fmt.Errorf("the Delta target's sync state is damaged (%w); sync with --rebuild", err)
+		}
+	}
+	files := make([][]model.Column, len(p.classes))
+	for i, class := range p.classes {
+		files[i] = class.Shape.Columns
+	}
+	p.columns = p.gather(in.Table.Schema.Fields, &column{Field: &model.Field{Type: model.Type{Kind: model.Struct}}}, files)
+	if len(p.columns) == 0 {
+		p.findings = append(p.findings, target.Finding{Cause: "the table has no column that Delta can hold", Remedy: "add one"})
+	}
+
+	plan := target.Plan{Cure: p.cure, Detail: &p.layout, Types: map[int32]string{}}
+	plan.Partitioning = p.choosePartitions()
+	p.chooseMapping()
+	now := memory{Columns: map[int32][2]string{}}
+	walk(p.columns, func(c *column) {
+		p.checkType(c)
+		plan.Types[c.ID] = displayType(c)
+		if c.member && !c.repeated && (c.partition || c.inFiles()) {
+			now.Columns[c.ID] = [2]string{c.physical, typeName(c.Type)}
+		}
+	})
+	for _, c := range p.partitions {
+		now.Partitions = append(now.Partitions, c.ID)
+	}
+	p.reinterprets = !now.continues(p.previous)
+	plan.Redescribe = p.reinterprets && in.Kept > 0
+	p.checkFeatures()
+	plan.Findings, plan.Notes = p.findings, p.notes
+	var err error
+	plan.Memory, err = json.Marshal(now)
+	return plan, err
+}
+
+// checkFeatures adds the features that no column asks for.
+func (p *planner) checkFeatures() {
+	if p.in.Census.WithDeletes > 0 {
+		p.need(featureVectors)
+	}
+	if p.in.Table.NoStrayParquet {
+		p.need(featureV2Checkpoint)
+	}
+}
+
+// continues reports whether entries written under the previous memory mean the same under m.
+// Their partition values and statistics are keyed by physical name, and parsed by today's type.
+func (m memory) continues(previous memory) bool {
+	for id, now := range m.Columns {
+		if before, ok := previous.Columns[id]; ok && before != now {
+			return false
+		}
+	}
+	return slices.Equal(m.Partitions, previous.Partitions)
+}
+
+// gather pairs the fields of parent with the columns that each class has at the same place.
+func (p *planner) gather(fields []model.Field, parent *column, files [][]model.Column) []*column {
+	index := make([]map[int32]*model.Column, len(files))
+	for i, siblings := range files {
+		index[i] = make(map[int32]*model.Column, len(siblings))
+		for j := range siblings {
+			index[i][siblings[j].Field] = &siblings[j]
+		}
+	}
+	var columns []*column
+	for i := range fields {
+		f := &fields[i]
+		c := &column{Field: f, path: f.Name, omit: parent.omit, member: parent.Type.Kind == model.Struct}
+		c.repeated = parent.repeated || !c.member
+		if parent.path != "" {
+			c.path = parent.path + "." + f.Name
+		}
+		if !c.repeated {
+			c.omit = f.ID
+		}
+		if f.Type.Kind == model.Void && c.member {
+			p.notes = append(p.notes, fmt.Sprintf("column %s has no type yet and is always null, so the Delta target leaves it out", c.path))
+			continue
+		}
+		inner := make([][]model.Column, len(files))
+		for i, siblings := range files {
+			s := stored{index[i][f.ID], siblings}
+			if s.Column != nil && s.Type.Kind == f.Type.Kind {
+				inner[i] = s.Children
+			}
+			c.stored = append(c.stored, s)
+		}
+		c.children = p.gather(f.Type.Fields, c, inner)
+		columns = append(columns, c)
+	}
+	return columns
+}
+
+// walk visits every column, each before its children.
+func walk(columns []*column, visit func(*column)) {
+	for _, c := range columns {
+		visit(c)
+		walk(c.children, visit)
+	}
+}
+
+// inFiles reports whether Delta reads the column from any live file.
+func (c *column) inFiles() bool {
+	return !c.partition && slices.ContainsFunc(c.stored, func(s stored) bool { return s.Column != nil })
+}
+
+// missing reports whether a class of files lacks the column, though it has the column's parent.
+func (s stored) missing() bool { return s.Column == nil && s.siblings != nil }
+
+func (p *planner) named(engine engines.Engine) bool { return slices.Contains(p.in.Engines, engine) }
+
+func (p *planner) need(feature string) {
+	if !slices.Contains(p.features, feature) {
+		p.features = append(p.features, feature)
+	}
+}
+
+// find records a finding about a column. The cause continues "column NAME".
+func (p *planner) find(c *column, f target.Finding, format string, args ...any) {
+	f.Cause, f.Column = "column "+c.path+" "+fmt.Sprintf(format, args...), c.omit
+	if f.Remedy == "" && (f.Limit == nil || f.Limit.Remedy == "") && f.Class != nil {
+		f.Remedy = p.in.Table.RewriteRemedy
+		if f.Remedy == "" {
+			f.Remedy = "have the source rewrite its files"
+		}
+	}
+	p.findings = append(p.findings, f)
+}
+
+// cure returns the shape in which a class's files would suit every engine.
+func (p *planner) cure(class *target.Class) *model.Shape {
+	return &model.Shape{Columns: cured(class.Shape.Columns, p.columns, true), Partitioning: class.Shape.Partitioning}
+}
+
+func cured(files []model.Column, columns []*column, members bool) []model.Column {
+	byID, taken := map[int32]*column{}, names{}
+	for _, c := range columns {
+		byID[c.ID] = c
+		taken.add(c.wanted)
+	}
+	files = slices.Clone(files)
+	for i := range files {
+		f := &files[i]
+		f.ID = f.Field
+		f.Encoding &^= model.TwoLevel
+		var children []*column
+		c := byID[f.Field]
+		switch {
+		case c != nil && members:
+			f.Name = c.wanted
+		case members:
+			f.Name = taken.fresh(f.Name)
+		}
+		if c != nil {
+			children = c.children
+			if how := fit(f, c.Type); how != fits && how != clashes && !c.partition {
+				f.Type, f.Encoding = c.Type, f.Encoding&model.Julian
+			}
+		}
+		f.Children = cured(f.Children, children, f.Type.Kind == model.Struct)
+	}
+	return files
+}

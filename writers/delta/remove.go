@@ -1,0 +1,100 @@
+package delta
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"math"
+	"slices"
+	"time"
+
+	"github.com/xlate-io/xlate/internal/deltalog"
+	"github.com/xlate-io/xlate/internal/parallel"
+	"github.com/xlate-io/xlate/internal/target"
+	"github.com/xlate-io/xlate/storage"
+)
+
+// Remove implements [target.Writer]. Part of a log can read as a table with other rows, so it first
+// commits a protocol that no reader accepts, and deletes that commit last.
+func (w *writer) Remove(ctx context.Context) (deleted int, err error) {
+	if !slices.Contains([]target.Standing{target.Absent, target.Owned, target.XTable}, w.head.Standing) {
+		return 0, fmt.Errorf("%s is not xlate's to remove", w.uri(""))
+	}
+	if w.head.Standing == target.XTable {
+		if err := w.setAside(ctx); err != nil {
+			return 0, err
+		}
+	}
+	exists := w.head.Standing != target.Absent
+	if exists && (w.head.Intruded || !w.last.Record.Removed) {
+		d := w.next(target.Owned, time.Now())
+		d.info.Record.Removed, d.info.Operation = true, "DROP TABLE"
+		d.metadata = deltalog.Metadata{SchemaString: `{"type":"struct","fields":[]}`, PartitionColumns: []string{}, Configuration: map[string]string{}}
+		d.info.Record.Features = []string{featureRemoved}
+		d.seal()
+		if _, err := w.publish(ctx, d, nil); err != nil {
+			return 0, err
+		}
+	}
+
+	side, err := w.sideFiles(ctx, "", math.MaxInt64)
+	if err != nil {
+		return 0, err
+	}
+	files, err := w.list(ctx, 0)
+	if err != nil {
+		return 0, err
+	}
+	if files.last(commitFile, math.MaxInt64) >= w.head.Next {
+		return 0, target.ErrConflict
+	}
+	if deleted, err = w.deleteSideFiles(ctx, side); err != nil {
+		return deleted, err
+	}
+	var names []string
+	if w.hint != nil {
+		names = append(names, deltalog.HintName)
+	} else if err := w.store.Delete(ctx, w.uri(deltalog.HintName)); err != nil {
+		return deleted, err
+	}
+	for _, f := range files {
+		if exists || f.kind == temporaryFile {
+			names = append(names, f.Name)
+		}
+	}
+	for _, name := range names {
+		if err := w.store.Delete(ctx, w.uri(name)); err != nil {
+			return deleted, err
+		}
+		deleted++
+	}
+	w.head = target.Head{Standing: target.Absent, Location: w.root}
+	formatDir := storage.Dir(w.sideDir())
+	for _, dir := range []string{w.uri("_commits"), w.uri(""), w.sideDir(), formatDir, storage.Dir(formatDir)} {
+		if err := w.store.Delete(ctx, dir); err != nil { // only if it is empty
+			return deleted, err
+		}
+	}
+	return deleted, nil
+}
+
+// setAside copies XTable's log to a folder below _xlate.
+func (w *writer) setAside(ctx context.Context) error {
+	files, err := w.list(ctx, 0)
+	if err != nil {
+		return err
+	}
+	aside := storage.Join(storage.Dir(w.sideDir()), fmt.Sprintf("xtable-%d", w.headFile.Modified.Unix()))
+	return parallel.Each(ctx, parallel.Workers(w.root), parallel.Slice(files), func(ctx context.Context, f logFile) error {
+		body, _, err := w.store.Open(ctx, w.uri(f.Name), 0, -1)
+		if err != nil {
+			return err
+		}
+		defer body.Close()
+		_, err = w.store.Put(ctx, storage.Join(aside, f.Name), func(out io.Writer) error {
+			_, err := io.Copy(out, body)
+			return err
+		})
+		return err
+	})
+}

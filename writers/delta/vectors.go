@@ -1,0 +1,115 @@
+package delta
+
+import (
+	"cmp"
+	"context"
+	"encoding/binary"
+	"fmt"
+	"strings"
+
+	"github.com/google/uuid"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/xlate-io/xlate/internal/bitmap"
+	"github.com/xlate-io/xlate/internal/deltalog"
+	"github.com/xlate-io/xlate/model"
+	"github.com/xlate-io/xlate/storage"
+)
+
+const (
+	// inlineBytes is the size of the largest vector that goes in the log itself.
+	inlineBytes = 256
+	// vectorFileBytes is the size at which a file of vectors is full. Some readers fetch the whole
+	// file for each vector.
+	vectorFileBytes = 64 << 10
+	vectorUploads   = 16
+	vectorFormat    = 1 // the first byte of a file of vectors
+)
+
+// Delta fixes the name of a file of vectors but for its UUID, so the first six bytes of that hold
+// the version that the attempt aims at. The rest is random.
+func vectorFileID(version int64) uuid.UUID {
+	id := uuid.New()
+	copy(id[:6], binary.BigEndian.AppendUint64(nil, uint64(version))[2:])
+	return id
+}
+
+// vectorFilePrefix returns what the names of a version's files of vectors begin with.
+func vectorFilePrefix(version int64) string {
+	return fmt.Sprintf("deletion_vector_%08x-%04x-", version>>16, version&0xffff)
+}
+
+// vectorFileVersion is the inverse of vectorFileID, given the file's name.
+func vectorFileVersion(name string) (int64, bool) {
+	id, err := uuid.Parse(strings.TrimSuffix(strings.TrimPrefix(name, "deletion_vector_"), ".bin"))
+	return int64(binary.BigEndian.Uint64(id[:8]) >> 16), err == nil && name == deltalog.VectorFileName(id)
+}
+
+// A vectorWriter stores the deletion vectors of one commit.
+type vectorWriter struct {
+	ctx     context.Context
+	w       *writer
+	uploads errgroup.Group
+	written []string
+
+	id      uuid.UUID // of the file being filled
+	content []byte
+	frame   []byte
+}
+
+func newVectorWriter(ctx context.Context, w *writer) *vectorWriter {
+	v := &vectorWriter{ctx: ctx, w: w}
+	v.uploads.SetLimit(vectorUploads)
+	return v
+}
+
+// add returns the vector of a file, under another key than the one that the commit removes.
+func (v *vectorWriter) add(f *model.File, removed deltalog.Key) (*deltalog.DeletionVector, error) {
+	positions, err := f.Deletes.Load(v.ctx)
+	if err != nil {
+		return nil, err
+	}
+	positions.RunOptimize()
+	v.frame = bitmap.AppendFrame(v.frame[:0], positions)
+	vector := &deltalog.DeletionVector{SizeInBytes: int64(len(v.frame) - bitmap.FrameOverhead), Cardinality: int64(positions.GetCardinality())}
+	if vector.SizeInBytes <= inlineBytes {
+		vector.StorageType, vector.PathOrInlineDV = deltalog.VectorInline, deltalog.EncodeZ85(v.frame[4:][:vector.SizeInBytes])
+		if deltalog.KeyOf(f.Path, vector) != removed {
+			return vector, nil
+		}
+	}
+	if v.content == nil {
+		v.id, v.content = vectorFileID(v.w.head.Next), []byte{vectorFormat}
+	}
+	prefix, _ := storage.Rel(v.w.root, v.w.sideDir())
+	vector.StorageType, vector.PathOrInlineDV = deltalog.VectorByUUID, prefix+deltalog.EncodeZ85(v.id[:])
+	vector.Offset = new(int64(len(v.content)))
+	if v.content = append(v.content, v.frame...); len(v.content) >= vectorFileBytes {
+		v.flush()
+	}
+	return vector, nil
+}
+
+func (v *vectorWriter) flush() {
+	uri, content := storage.Join(v.w.sideDir(), deltalog.VectorFileName(v.id)), v.content
+	v.written, v.content = append(v.written, uri), nil
+	v.uploads.Go(func() error {
+		_, err := v.w.store.Put(v.ctx, uri, storage.Content(content))
+		return err
+	})
+}
+
+// close waits for the files, storing the last one unless the commit has failed.
+func (v *vectorWriter) close(failure error) error {
+	if failure == nil && v.content != nil {
+		v.flush()
+	}
+	return cmp.Or(failure, v.uploads.Wait())
+}
+
+// discard deletes the files of a commit that did not happen. What it misses is swept later.
+func (v *vectorWriter) discard(ctx context.Context) {
+	for _, uri := range v.written {
+		_ = v.w.store.Delete(ctx, uri)
+	}
+}

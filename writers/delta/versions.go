@@ -1,0 +1,41 @@
+package delta
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/xlate-io/xlate/internal/parallel"
+	"github.com/xlate-io/xlate/internal/target"
+)
+
+// Versions implements [target.Writer]. A version that another wrote has no source version.
+func (w *writer) Versions(ctx context.Context) ([]target.Version, error) {
+	files, err := w.list(ctx, 0)
+	if err != nil {
+		return nil, err
+	}
+	oldest := files.oldest()
+	files = slices.DeleteFunc(files, func(f logFile) bool { return f.kind != commitFile || f.version < oldest || f.version >= w.head.Next })
+	versions := make([]target.Version, len(files))
+	indexes := func(yield func(int, error) bool) {
+		for i := 0; i < len(files) && yield(i, nil); i++ {
+		}
+	}
+	err = parallel.Each(ctx, parallel.Workers(w.root), indexes, func(ctx context.Context, i int) error {
+		info, file, err := w.readInfo(ctx, files[i].version)
+		if errors.Is(err, fs.ErrNotExist) {
+			return nil // trimmed since the listing
+		}
+		v := target.Version{Version: strconv.FormatInt(files[i].version, 10), Time: file.Modified.UTC()}
+		if info != nil {
+			v.SourceVersion, v.Operation, v.Time = info.Record.SourceVersion, info.Record.Operation, time.UnixMilli(info.Timestamp).UTC()
+		}
+		versions[i] = v
+		return err
+	})
+	return slices.DeleteFunc(versions, func(v target.Version) bool { return v.Version == "" }), err
+}
