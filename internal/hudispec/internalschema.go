@@ -79,6 +79,9 @@ func ParseSchemaHistory(data []byte) (SchemaHistory, error) {
 	if err := json.Unmarshal(data, &body); err != nil {
 		return nil, fmt.Errorf("malformed schema history: %w", err)
 	}
+	if len(body.Schemas) == 0 {
+		return nil, errors.New("the schema history is empty")
+	}
 	history := make(SchemaHistory, len(body.Schemas))
 	for i, v := range body.Schemas {
 		var err error

@@ -1,0 +1,254 @@
+package hudi
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"slices"
+	"sync"
+
+	"github.com/xlate-io/xlate/internal/hudispec"
+	"github.com/xlate-io/xlate/internal/parquet"
+	"github.com/xlate-io/xlate/model"
+	"github.com/xlate-io/xlate/readers"
+	"github.com/xlate-io/xlate/storage"
+)
+
+// A scan turns the slices of one version of the table into the model's files.
+type scan struct {
+	*reader
+	view       *view
+	table      *model.Table
+	definition *definition
+	memory     memory
+	scheme     *scheme
+	required   []requiredLeaf
+	historic   bool // the view is not the head
+
+	binders sync.Map // version of the internal schema, or "", to *lazy[*binder]
+	merging
+}
+
+type requiredLeaf struct {
+	leaf int
+	name string
+}
+
+func (r *reader) scan(ctx context.Context, table *model.Table) (*scan, error) {
+	v, err := r.timeline.viewAt(table.Position)
+	if err != nil {
+		return nil, err
+	}
+	s := &scan{reader: r, view: v, table: table, historic: len(r.head.since(v)) > 0}
+	if s.definition, err = r.definitionAt(ctx, v); err != nil {
+		return nil, err
+	}
+	if err := json.Unmarshal(table.Memory, &s.memory); err != nil {
+		return nil, fmt.Errorf("the table is not one that the reader returned: %w", err)
+	}
+	for i, leaf := range table.Schema.Leaves() {
+		if leaf.Required && len(leaf.Path) == 1 {
+			s.required = append(s.required, requiredLeaf{i, leaf.Name})
+		}
+	}
+	s.scheme, err = r.partitionScheme(table.Schema)
+	return s, err
+}
+
+// gone turns a missing file into lost history, if the view is one whose files Hudi may clean.
+func (s *scan) gone(err error) error {
+	if s.historic && errors.Is(err, fs.ErrNotExist) {
+		return fmt.Errorf("%w: %w", readers.ErrHistoryGone, err)
+	}
+	return err
+}
+
+// A binder describes the files that were written under one set of column names.
+type binder struct {
+	*parquet.Describer
+	store  storage.Store
+	bind   func([]model.Column) []model.Column
+	shapes sync.Map // *model.Shape to *lazy[*shapeFacts]
+}
+
+// newBinder binds columns to fields by their stored names.
+func (s *scan) newBinder(store storage.Store, fields []model.Field) *binder {
+	// Spark does not look in files for a dropped partition column, even if they have it.
+	readable := model.Schema{Fields: fields}.Without(func(f *model.Field) bool {
+		return slices.ContainsFunc(s.scheme.fields, func(p partitionField) bool { return p.dropped && p.Field == f.ID })
+	})
+	bind := func(columns []model.Column) []model.Column { return readable.Bind(columns, model.MatchName) }
+	return &binder{Describer: parquet.NewDescriber(store, s.table.Schema, bind), store: store, bind: bind}
+}
+
+// binderAt returns the binder for what an instant wrote.
+func (s *scan) binderAt(ctx context.Context, instant string) (*binder, error) {
+	if s.definition.internal == nil {
+		return cached(&s.binders, "", func() (*binder, error) { return s.newBinder(s.store, s.table.Schema.Fields), nil })
+	}
+	then := s.definition.history.At(instant)
+	if in := s.view.byTime[instant]; in != nil && in.completed() {
+		c, err := s.commit(ctx, in)
+		if err != nil {
+			return nil, err
+		}
+		own, err := s.internalSchema(c)
+		if err != nil {
+			return nil, err
+		}
+		if own != nil {
+			then = own
+		}
+	}
+	return cached(&s.binders, then.Version, func() (*binder, error) {
+		return s.newBinder(s.store, s.memory.asOf(s.table.Schema.Fields, then.Fields)), nil
+	})
+}
+
+// baseFile returns a base file, whose footer is yet to be read.
+func (s *scan) baseFile(partition string, base *baseFile) (*model.File, error) {
+	path, instant := s.filePath(partition, base.Name), base.Instant
+	switch {
+	case base.Extension != ".parquet":
+		return nil, model.Refuse(rewriteAsParquet, "the base file %s is not Parquet", path)
+	case instant == hudispec.SkeletonInstant:
+		return nil, model.Refuse(rewriteRemedy, "%s is the skeleton of a metadata-only bootstrap, and its rows are in another file", path)
+	}
+	return &model.File{Path: path, Size: base.size, Describe: func(ctx context.Context, f *model.File) error {
+		b, err := s.binderAt(ctx, instant)
+		if err != nil {
+			return err
+		}
+		return s.gone(s.describe(ctx, b, partition, f))
+	}}, nil
+}
+
+func (s *scan) describe(ctx context.Context, b *binder, partition string, f *model.File) error {
+	if err := b.Describe(ctx, f); err != nil || f.Rows == 0 {
+		return err
+	}
+	facts, err := cached(&b.shapes, f.Shape, func() (*shapeFacts, error) { return s.examine(b, f) })
+	if err != nil {
+		return err
+	}
+	var proven []model.PartitionField
+	f.Partition = make([]model.Value, 0, len(s.scheme.fields))
+	for i := range s.scheme.fields {
+		field := &s.scheme.fields[i]
+		value, ok, err := s.partitionValue(ctx, b, field, facts.lacks[i], partition, f)
+		if err != nil {
+			return err
+		}
+		if ok {
+			proven, f.Partition = append(proven, field.PartitionField), append(f.Partition, value)
+		}
+	}
+	if len(proven) == len(s.scheme.all) {
+		f.Shape = facts.partitioned
+	} else {
+		f.Shape = b.Partitioned(f.Shape, proven)
+	}
+	for _, r := range s.required {
+		if f.Stats != nil && f.Stats[r.leaf].Nulls.N > 0 {
+			return model.Refuse("write to the table with a schema in which the column is nullable", "column %s is NOT NULL in the table's schema, but has nulls in %s", r.name, f.Path)
+		}
+	}
+	return nil
+}
+
+// shapeFacts is what is worked out once for all the files of a shape.
+type shapeFacts struct {
+	partitioned *model.Shape // with the whole of the table's partitioning
+	lacks       []bool       // for each partition field, whether no column feeds it
+}
+
+func (s *scan) examine(b *binder, f *model.File) (*shapeFacts, error) {
+	columns := f.Shape.ByField()
+	for n := range s.table.Schema.All() {
+		c := columns[n.ID]
+		// Hudi before 1.1 could label milliseconds as microseconds. It now makes up for that as it
+		// reads, by the table's schema; other formats' readers believe the label.
+		if c != nil && s.definition.Millis[n.Dotted()] && c.Encoding&(model.Millis|model.Int96) == 0 &&
+			(c.Type.Kind == model.Timestamp || c.Type.Kind == model.TimestampTZ) {
+			return nil, model.Refuse("with Hudi 1.1 or later, "+rewriteRemedy, "column %s is in milliseconds, but %s labels it as microseconds", n.Dotted(), f.Path)
+		}
+	}
+	facts := &shapeFacts{partitioned: b.Partitioned(f.Shape, s.scheme.all)}
+	for _, field := range s.scheme.fields {
+		facts.lacks = append(facts.lacks, columns[field.Field] == nil)
+	}
+	return facts, nil
+}
+
+// partitionValue returns the value on which all of a file's rows agree, if they do.
+func (s *scan) partitionValue(ctx context.Context, b *binder, field *partitionField, lacking bool, partition string, f *model.File) (model.Value, bool, error) {
+	if lacking && field.Transform == model.Identity && len(field.node.Path) == 1 {
+		value, err := s.scheme.pathValue(field, partition)
+		if f.Stats != nil {
+			f.Stats[field.leaf] = constantStats(value, field.node.Type, f.Rows)
+		}
+		return value, true, err
+	}
+	value, found := model.Value{}, undecided
+	if f.Stats != nil {
+		value, found = field.judge(f.Stats[field.leaf], f.Rows)
+	}
+	if found == undecided {
+		var err error
+		if value, found, err = readPartitionValue(ctx, b, field, s.table.Schema, f); err != nil {
+			return value, false, err
+		}
+	}
+	if plain, ok := s.scheme.plainValue(field, partition); ok && plain != value {
+		return value, false, nil
+	}
+	return value, found == uniform, nil
+}
+
+func constantStats(v model.Value, t model.Type, rows int64) model.Stats {
+	switch {
+	case v.IsNull():
+		return model.Stats{Nulls: model.Counted(rows)}
+	case t.Kind.Floating():
+		return model.Stats{Nulls: model.Counted(0)}
+	}
+	return model.Stats{Min: v, Max: v, Nulls: model.Counted(0)}
+}
+
+// readPartitionValue reads the column itself, where the footer's bounds are cut short or missing.
+// A column of one value takes next to no space.
+func readPartitionValue(ctx context.Context, b *binder, field *partitionField, schema model.Schema, f *model.File) (model.Value, verdict, error) {
+	file, err := parquet.Open(ctx, b.store, f.Path)
+	if err != nil {
+		return model.Value{}, undecided, err
+	}
+	projection := schema.Without(func(other *model.Field) bool {
+		for n := range (model.Schema{Fields: []model.Field{*other}}).All() {
+			if n.ID == field.Field {
+				return false
+			}
+		}
+		return true
+	})
+	value, found := model.Value{}, undecided
+	for row, err := range file.Read(ctx, f.Shape.Columns, projection) {
+		if errors.Is(err, errors.ErrUnsupported) { // each writer has its own answer to the column's type
+			return value, undecided, nil
+		}
+		if err != nil {
+			return value, undecided, err
+		}
+		datum := row[0]
+		for len(datum.Items) > 0 {
+			datum = datum.Items[0]
+		}
+		next := field.apply(datum.Value)
+		if found == uniform && next != value {
+			return value, mixed, nil
+		}
+		value, found = next, uniform
+	}
+	return value, found, nil
+}

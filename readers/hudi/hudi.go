@@ -1,0 +1,199 @@
+// Package hudi reads an Apache Hudi table, of version 5, 6, 8 or 9, into the xlate model.
+//
+// Hudi keeps no list of its live files, and replaying commits is not enough, because the timeline
+// forgets the old ones. So the reader pins the timeline, lists the partitions, and keeps each file
+// group's newest committed slice. The commits that are still on the timeline then serve as a
+// check: they tell a retried task's stray file from the real one, and a lost file from none.
+//
+// The trap is to take the highest instant for a cursor. Writes finish out of order, and restores
+// take finished ones away, so a state of the table is a set of instants.
+package hudi
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"strings"
+	"sync"
+
+	"github.com/xlate-io/xlate/internal/hudispec"
+	"github.com/xlate-io/xlate/model"
+	"github.com/xlate-io/xlate/readers"
+	"github.com/xlate-io/xlate/storage"
+)
+
+// Format finds and opens Hudi tables.
+var Format = readers.Format{Name: "hudi", Detect: detect, Open: open}
+
+// Hudi rewrites its properties in place, and meanwhile keeps the old ones under this suffix.
+const backupSuffix = ".backup"
+
+type reader struct {
+	store   storage.Store
+	root    string
+	options readers.Options
+
+	properties     hudispec.Properties
+	propertiesFile storage.Info // zero if the backup was read
+	timeline       *timeline
+	head           *view
+
+	commits sync.Map // *instant to *lazy[*commit]
+	archive archive
+}
+
+func propertiesPath(root string) string {
+	return storage.Join(root, hudispec.MetaDir, hudispec.PropertiesFile)
+}
+
+func detect(ctx context.Context, store storage.Store, location string) (bool, error) {
+	if found, err := storage.Exists(ctx, store, propertiesPath(location)); found || err != nil {
+		return found, err
+	}
+	return storage.Exists(ctx, store, propertiesPath(location)+backupSuffix)
+}
+
+func open(ctx context.Context, store storage.Store, location string, options readers.Options) (readers.Reader, error) {
+	r := &reader{store: store, root: location, options: options}
+	if err := r.loadProperties(ctx); err != nil {
+		return nil, err
+	}
+	if err := checkProperties(r.properties); err != nil {
+		return nil, err
+	}
+	var err error
+	if r.timeline, err = r.loadTimeline(ctx); err != nil {
+		return nil, err
+	}
+	r.head = r.timeline.head()
+	return r, nil
+}
+
+func (r *reader) loadProperties(ctx context.Context) (err error) {
+	path := propertiesPath(r.root)
+	r.properties, r.propertiesFile, err = readProperties(ctx, r.store, path)
+	if err == nil {
+		return nil
+	}
+	backup, _, backupErr := readProperties(ctx, r.store, path+backupSuffix)
+	switch {
+	case backupErr == nil && (errors.Is(err, fs.ErrNotExist) || errors.Is(err, errDamaged)):
+		r.properties = backup
+		return nil
+	case errors.Is(err, fs.ErrNotExist) && errors.Is(backupErr, fs.ErrNotExist):
+		return fmt.Errorf("%w: %s is missing", readers.ErrNoTable, path)
+	case errors.Is(err, fs.ErrNotExist):
+		return backupErr
+	}
+	return err
+}
+
+func readProperties(ctx context.Context, store storage.Store, path string) (hudispec.Properties, storage.Info, error) {
+	data, info, err := storage.ReadAll(ctx, store, path, hudispec.MaxPropertiesSize)
+	if err != nil {
+		return nil, storage.Info{}, err
+	}
+	p, err := hudispec.ParseProperties(data)
+	if err == nil && p[hudispec.KeyName] == "" {
+		err = errors.New("it has no " + hudispec.KeyName)
+	}
+	if err != nil {
+		return nil, info, damaged(path, err)
+	}
+	return p, info, nil
+}
+
+func checkProperties(p hudispec.Properties) error {
+	switch version := p.Version(); {
+	case version > 9:
+		return model.Refuse("write the table with hoodie.write.table.version=9, or downgrade it", "Hudi table version %d is not supported", version)
+	case version < 5 || version == 7:
+		return model.Refuse("upgrade the table to version 6, 8 or 9", "Hudi table version %d is not supported", version)
+	}
+	for _, setting := range []struct {
+		key   string
+		known []string
+	}{
+		{hudispec.KeyBaseFileFormat, []string{"PARQUET"}},
+		{hudispec.KeyType, []string{hudispec.CopyOnWrite, hudispec.MergeOnRead}},
+		{hudispec.KeyTableFormat, []string{"native"}},
+		{hudispec.KeyTimelineLayout, []string{"1", "2", "0"}},
+	} {
+		value, known := strings.TrimSpace(p[setting.key]), false
+		for _, k := range setting.known {
+			known = known || strings.EqualFold(value, k)
+		}
+		if value != "" && !known {
+			return model.Refuse("rewrite the table with "+setting.known[0], "%s=%s is not supported", setting.key, value)
+		}
+	}
+	return nil
+}
+
+func (r *reader) mergeOnRead() bool {
+	return strings.EqualFold(strings.TrimSpace(r.properties[hudispec.KeyType]), hudispec.MergeOnRead)
+}
+
+// readsLogs reports whether log files bear on the rows.
+func (r *reader) readsLogs() bool { return r.mergeOnRead() && !r.options.ReadOptimized }
+
+// modern reports whether the table has the ways of Hudi 1.x: a folder for the timeline, times of
+// completion, and logs that are named for their own writes.
+func (r *reader) modern() bool { return r.properties.Version() >= 8 }
+
+func (r *reader) timelineDir() string {
+	if !r.modern() {
+		return storage.Join(r.root, hudispec.MetaDir)
+	}
+	return storage.Join(r.root, hudispec.MetaDir, cmp.Or(r.properties[hudispec.KeyTimelinePath], "timeline"))
+}
+
+// Watch implements readers.Reader.
+func (r *reader) Watch() storage.Watcher {
+	return storage.WatchAll(
+		watchTimeline(r.store, r.timeline.dir, r.timeline.completedSum),
+		storage.WatchFile(r.store, propertiesPath(r.root), r.propertiesFile),
+	)
+}
+
+var errDamaged = errors.New("damaged")
+
+// damaged reports a metadata file that cannot be understood. A refusal stays one.
+func damaged(path string, cause error) error {
+	if errors.Is(cause, errors.ErrUnsupported) || errors.Is(cause, context.Canceled) || errors.Is(cause, context.DeadlineExceeded) {
+		return cause
+	}
+	return fmt.Errorf("%s is %w: %w; restore it from a backup", path, errDamaged, cause)
+}
+
+// A lazy is a value that is made on first use. A failure is not kept, since it may be the
+// caller's own, such as a cancelled context.
+type lazy[T any] struct {
+	mu    sync.Mutex
+	value T
+	made  bool
+}
+
+func (l *lazy[T]) get(build func() (T, error)) (T, error) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.made {
+		return l.value, nil
+	}
+	value, err := build()
+	if err == nil {
+		l.value, l.made = value, true
+	}
+	return value, err
+}
+
+// cached returns the value for key in a map of *lazy[T].
+func cached[T any](m *sync.Map, key any, build func() (T, error)) (T, error) {
+	entry, ok := m.Load(key)
+	if !ok {
+		entry, _ = m.LoadOrStore(key, new(lazy[T]))
+	}
+	return entry.(*lazy[T]).get(build)
+}

@@ -1,0 +1,128 @@
+package hudi
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"sync"
+
+	"github.com/xlate-io/xlate/internal/hudimeta"
+	"github.com/xlate-io/xlate/internal/hudispec"
+	"github.com/xlate-io/xlate/internal/parallel"
+	"github.com/xlate-io/xlate/model"
+	"github.com/xlate-io/xlate/storage"
+)
+
+// maxFolderDepth ends a walk that symbolic links lead in circles.
+const maxFolderDepth = 32
+
+// A folder is the listing of what may be a partition.
+type folder struct {
+	partition string // its path below the root
+	marked    bool   // it has a partition's marker
+	foreign   bool   // it is the root of another table
+	children  []string
+	bases     []baseFile
+	logs      []logFile
+}
+
+type baseFile struct {
+	hudispec.BaseFile
+	key  uint64 // the hash of the name under which commits know it
+	size int64  // 0 if the listing did not say
+}
+
+type logFile struct {
+	hudispec.LogFile
+	size int64
+}
+
+func (f *folder) add(name string, size int64) {
+	if base, ok := hudispec.ParseBaseFile(name); ok && isBaseExtension(base.Extension) {
+		f.bases = append(f.bases, baseFile{BaseFile: base, key: hash(name), size: size})
+	} else if log, ok := hudispec.ParseLogFile(name); ok {
+		f.logs = append(f.logs, logFile{log, size})
+	}
+}
+
+func isBaseExtension(extension string) bool {
+	return extension == ".parquet" || extension == ".orc" || extension == ".hfile" || extension == ".lance"
+}
+
+func (r *reader) list(ctx context.Context, partition string) (*folder, error) {
+	f := &folder{partition: partition}
+	// A base file's size comes with its footer.
+	options := storage.ListOptions{NamesOnly: !r.readsLogs()}
+	for info, err := range r.store.List(ctx, storage.Join(r.root, partition), options) {
+		switch {
+		case err != nil:
+			return nil, err
+		case !info.Dir:
+			f.marked = f.marked || strings.HasPrefix(info.Name, hudispec.PartitionMarker)
+			f.add(info.Name, info.Size)
+		case info.Name == hudispec.MetaDir:
+			f.foreign = partition != ""
+		case partition != "":
+			f.children = append(f.children, partition+"/"+info.Name)
+		case info.Name != "_xlate" && info.Name != "_delta_log" && info.Name != "__MACOSX":
+			f.children = append(f.children, info.Name)
+		}
+	}
+	return f, nil
+}
+
+// walkExternal is walk for a table whose files are named only in its metadata table.
+func (r *reader) walkExternal(ctx context.Context, visit func(context.Context, *folder) error) error {
+	listing, err := hudimeta.Read(ctx, r.store, r.root)
+	if errors.Is(err, hudimeta.ErrLogs) {
+		return model.Refuse("read the table in the format that it was translated from", "%s names files that Hudi did not write, and %v", r.root, err)
+	}
+	if err != nil {
+		return err
+	}
+	for partition, files := range listing {
+		f := &folder{partition: cleanPartition(partition), marked: true}
+		for i := range files {
+			if _, inside := storage.Rel(r.root, r.filePath(partition, files[i].Name)); !inside {
+				return damaged(storage.Join(r.root, hudimeta.FilesDir), fmt.Errorf("it lists %s, which is outside the table", files[i].Name))
+			}
+			f.add(files[i].ListedName(), files[i].Size)
+		}
+		if err := visit(ctx, f); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// walk lists the table's folders, and visits several at once. It also looks inside partitions: where
+// values hold slashes, "a" and "a/b" may both be one.
+func (r *reader) walk(ctx context.Context, visit func(context.Context, *folder) error) error {
+	unpartitioned := len(r.properties.List(hudispec.KeyPartitionFields)) == 0
+	level := []string{""}
+	for depth := 0; len(level) > 0; depth++ {
+		if depth > maxFolderDepth {
+			return model.Refuse("move it out of the table", "the folder %s is more than %d deep", r.filePath(level[0], ""), maxFolderDepth)
+		}
+		var mu sync.Mutex
+		var next []string
+		err := parallel.Each(ctx, parallel.Workers(r.root), parallel.Slice(level), func(ctx context.Context, partition string) error {
+			f, err := r.list(ctx, partition)
+			if err != nil || f.foreign {
+				return err
+			}
+			if !unpartitioned || !f.marked {
+				mu.Lock()
+				next = append(next, f.children...)
+				mu.Unlock()
+			}
+			return visit(ctx, f)
+		})
+		if err != nil {
+			return err
+		}
+		level = next
+	}
+	return nil
+}
