@@ -1,8 +1,5 @@
 package parquet
 
-// RebaseDays is for tests.
-var RebaseDays = rebaseDays
-
 // Chunk is what the decoder makes of a column chunk, for tests.
 type Chunk struct {
 	Values, Offset, Size, Nulls int64

@@ -17,6 +17,7 @@ import (
 // values are now; both have the tree of the footer's Columns.
 //
 // It goes a column chunk at a time and leaves the levels alone, so rows keep their positions.
+// A column whose type the model cannot name keeps its values, and loses its annotation.
 func (f *File) Rewrite(ctx context.Context, w io.Writer, from, to []model.Column) error {
 	if !mirrors(f.layout.parts, from) {
 		return fmt.Errorf("%s: %w", f.uri, errOtherColumns)
