@@ -6,11 +6,13 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"strings"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/xlate-io/xlate/internal/avro"
+	"github.com/xlate-io/xlate/internal/corpustest"
 	"github.com/xlate-io/xlate/storage"
 )
 
@@ -48,6 +50,40 @@ func TestReadTakesTheNewestCommittedListing(t *testing.T) {
 	got, err := Read(t.Context(), store, "/t")
 	if diff := cmp.Diff(sample, got); err != nil || diff != "" {
 		t.Error(err, diff)
+	}
+}
+
+// Hudi's own metadata table lists exactly the data files on storage, once its logs are merged.
+func TestReadMergesLogs(t *testing.T) {
+	store, c := new(storage.Memory), corpustest.Load(t, "hudi_v6_cow_upserts")
+	want := map[string]int64{}
+	for step := range c.Replay(t, store) {
+		for _, name := range step.Removed {
+			delete(want, name)
+		}
+		for name, data := range step.Files {
+			if strings.HasSuffix(name, ".parquet") && !strings.Contains(name, ".hoodie") {
+				want[name] = int64(len(data))
+			}
+		}
+		listing, err := Read(t.Context(), store, c.Table())
+		got := map[string]int64{}
+		for dir, files := range listing {
+			for _, f := range files {
+				got[storage.Join("tbl", dir, f.Name)] = f.Size
+			}
+		}
+		if diff := cmp.Diff(want, got); err != nil || diff != "" {
+			t.Errorf("step %d: %v %s", step.Number, err, diff)
+		}
+	}
+}
+
+func TestReadSaysWhichLogsItDoesNotMerge(t *testing.T) {
+	store, c := new(storage.Memory), corpustest.Load(t, "hudi_v9_cow_upserts")
+	c.Steps[0].Apply(t, store, c.Home())
+	if _, err := Read(t.Context(), store, c.Table()); !errors.Is(err, ErrLogs) {
+		t.Errorf("got %v", err)
 	}
 }
 

@@ -105,6 +105,13 @@ func appendRecord(dst []byte, key string, files []File) []byte {
 	return avro.AppendLong(dst, 0)
 }
 
+func partitionOf(key []byte) string {
+	if string(key) == rootKey {
+		return ""
+	}
+	return string(key)
+}
+
 // apply brings the records of one HFile into the listing.
 func (l Listing) apply(data []byte) error {
 	r, err := hfile.NewReader(data)
@@ -122,12 +129,9 @@ func (l Listing) apply(data []byte) error {
 		if err != nil {
 			return err
 		}
-		partition := string(cell.Key)
-		switch partition {
-		case PartitionsKey:
+		partition := partitionOf(cell.Key)
+		if partition == PartitionsKey {
 			continue
-		case rootKey:
-			partition = ""
 		}
 		files, err := decodeRecord(schema, cell.Value, l[partition])
 		if err != nil {

@@ -5,7 +5,9 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"slices"
 
+	"github.com/xlate-io/xlate/internal/hudilog"
 	"github.com/xlate-io/xlate/internal/hudispec"
 	"github.com/xlate-io/xlate/storage"
 )
@@ -26,8 +28,9 @@ const (
 	MaxFileBytes = 2 << 30
 )
 
-// ErrLogs reports a metadata table whose newest changes are in log files, which are not merged.
-var ErrLogs = errors.New("the metadata table has log files, which xlate does not merge")
+// ErrLogs reports a metadata table whose newest changes are in log files that are not merged. From
+// table version 8 on, logs belong to a base file by their completion times, which Read does not follow.
+var ErrLogs = errors.New("the metadata table has log files of a kind that xlate does not merge")
 
 // BaseName returns the name of the base file that holds the listing of an instant.
 func BaseName(instant string) string { return FileGroup + "_0-0-0_" + instant + ".hfile" }
@@ -50,9 +53,9 @@ func (l Listing) readBase(ctx context.Context, store storage.Store, uri string) 
 }
 
 // Read returns the newest listing of the table at root. The error matches fs.ErrNotExist if it has
-// none, and ErrLogs if the base files do not hold all of it.
+// none, and may match ErrLogs.
 func Read(ctx context.Context, store storage.Store, root string) (Listing, error) {
-	committed, err := readTimeline(ctx, store, root)
+	line, err := readTimeline(ctx, store, root)
 	if err != nil {
 		return nil, err
 	}
@@ -66,17 +69,15 @@ func Read(ctx context.Context, store storage.Store, root string) (Listing, error
 		if log, ok := hudispec.ParseLogFile(info.Name); ok {
 			logs = append(logs, log)
 		} else if base, ok := hudispec.ParseBaseFile(info.Name); ok && base.Extension == ".hfile" &&
-			committed(base.Instant) && base.Instant >= bases[base.FileID].Instant {
+			line.committed(base.Instant) && base.Instant >= bases[base.FileID].Instant {
 			bases[base.FileID] = base
 		}
 	}
-	for _, log := range logs {
-		if log.Instant >= bases[log.FileID].Instant {
-			return nil, fmt.Errorf("%s: %w", storage.Join(dir, log.Name), ErrLogs)
-		}
-	}
-	if len(bases) == 0 {
+	if len(bases) == 0 && len(logs) == 0 {
 		return nil, fmt.Errorf("%s holds no committed listing: %w", dir, fs.ErrNotExist)
+	}
+	if len(logs) > 0 && line.hasCompletionTimes {
+		return nil, fmt.Errorf("%s: %w", storage.Join(dir, logs[0].Name), ErrLogs)
 	}
 	listing := Listing{}
 	for _, base := range bases {
@@ -84,28 +85,76 @@ func Read(ctx context.Context, store storage.Store, root string) (Listing, error
 			return nil, err
 		}
 	}
-	return listing, nil
+	logs = slices.DeleteFunc(logs, func(log hudispec.LogFile) bool { return log.Instant < bases[log.FileID].Instant })
+	slices.SortFunc(logs, hudispec.LogFile.Compare)
+	return listing, listing.readLogs(ctx, store, dir, logs, line)
 }
 
-// readTimeline returns a test for the instants that the metadata table has committed. As in any
-// Hudi table, those before the start of its timeline count.
-func readTimeline(ctx context.Context, store storage.Store, root string) (func(instant string) bool, error) {
-	completed, first := map[string]bool{}, ""
+func (l Listing) readLogs(ctx context.Context, store storage.Store, dir string, logs []hudispec.LogFile, line timeline) error {
+	var blocks []*hudilog.Block
+	for _, log := range logs {
+		uri := storage.Join(dir, log.Name)
+		info, err := store.Stat(ctx, uri)
+		if err != nil {
+			return err
+		}
+		scanned, err := hudilog.Scan(ctx, store, uri, info.Size, true)
+		if err != nil {
+			return err
+		}
+		blocks = append(blocks, scanned...)
+	}
+	blocks, _, err := hudilog.Select(blocks, line.committed)
+	if err != nil {
+		return err
+	}
+	for _, block := range blocks {
+		switch block.Kind {
+		case hudilog.HFile:
+			err = l.readBase(ctx, block.AsFile(), block.String())
+		case hudilog.Delete:
+			err = block.EachDeletion(ctx, func(d *hudilog.Deletion) error {
+				delete(l, partitionOf(d.Key))
+				return nil
+			})
+		default:
+			err = fmt.Errorf("%s: %w", block, ErrLogs)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// A timeline holds the writes to the metadata table.
+type timeline struct {
+	completed          map[string]bool
+	first              string
+	hasCompletionTimes bool
+}
+
+// committed counts an instant from before the start of the timeline, as Hudi does.
+func (t timeline) committed(instant string) bool { return t.completed[instant] || instant < t.first }
+
+func readTimeline(ctx context.Context, store storage.Store, root string) (timeline, error) {
+	t := timeline{completed: map[string]bool{}}
 	for dirs := []string{storage.Join(root, TimelineDir)}; len(dirs) > 0; dirs = dirs[1:] {
 		for info, err := range store.List(ctx, dirs[0], storage.ListOptions{NamesOnly: true}) {
 			if err != nil {
-				return nil, err
+				return t, err
 			}
 			if info.Dir && info.Name == "timeline" && storage.Base(dirs[0]) == hudispec.MetaDir {
 				dirs = append(dirs, storage.Join(dirs[0], info.Name))
 			}
 			if in, ok := hudispec.ParseInstant(info.Name); ok && in.Action.Writes() {
-				completed[in.Time] = completed[in.Time] || in.State == hudispec.Completed
-				if first == "" || in.Time < first {
-					first = in.Time
+				t.completed[in.Time] = t.completed[in.Time] || in.State == hudispec.Completed
+				t.hasCompletionTimes = t.hasCompletionTimes || in.Completion != ""
+				if t.first == "" || in.Time < t.first {
+					t.first = in.Time
 				}
 			}
 		}
 	}
-	return func(instant string) bool { return completed[instant] || instant < first }, nil
+	return t, nil
 }

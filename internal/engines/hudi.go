@@ -1,0 +1,12 @@
+package engines
+
+// HudiExternalFiles holds for every Hudi target: its files keep their own names, so only a reader
+// that lists them through the metadata table, with Hudi 0.14 or later, finds them.
+var HudiExternalFiles = declare(Limit{
+	Format: "hudi",
+	What:   "files that Hudi did not write",
+	Remedy: "sync to Iceberg or Delta for this engine",
+	Faults: []Fault{
+		{Engine: Athena, Effect: "cannot find them", Evidence: "XTable's documentation says that Athena cannot read its Hudi targets, which name files in the same way"},
+	},
+})

@@ -1,0 +1,188 @@
+package hudi
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/xlate-io/xlate/internal/hudispec"
+	"github.com/xlate-io/xlate/model"
+	"github.com/xlate-io/xlate/storage"
+)
+
+const (
+	claimsDir     = "_xlate/hudi"
+	claimFormat   = 1
+	maxClaimBytes = 256 << 20
+	// maxRounds bounds each loop that starts again when another run has moved the target.
+	maxRounds = 20
+)
+
+// A claim is one version of the target, whole: with the listing that it names, it is all that is
+// needed to write what Hudi reads.
+type claim struct {
+	Number int64 `json:"-"`
+	Format int   `json:"format"`
+	// Folder is where Hudi's table is, below the source's root. Only adoption sets it.
+	Folder string `json:"folder,omitempty"`
+	// Instant names the listing, which is in place before the claim is made. If the last of Versions
+	// has the same instant, the claim also commits to the data table; if not, it only expires.
+	Instant     string `json:"instant"`
+	ListingSize int64  `json:"listing_size,omitempty"`
+	// Removes says that the claim takes away the table, and all in it up to Instant.
+	Removes bool `json:"removes,omitempty"`
+
+	// Versions is the data table's timeline, oldest first. Older instants have expired.
+	Versions []version `json:"versions,omitempty"`
+	// Earliest is the instant before which versions no longer read as they did.
+	Earliest string `json:"earliest,omitempty"`
+	// Hollow lists the commits to empty, because a file that they replaced is back. They keep only
+	// FormerSchema, for the readers that come before this claim's commit.
+	Hollow       []string `json:"hollow,omitempty"`
+	FormerSchema string   `json:"former_schema,omitempty"`
+	// Adopted is the last instant of XTable's, if the table was once XTable's.
+	Adopted string `json:"adopted,omitempty"`
+	// Recent lists the newest claims, oldest first, ending with this one.
+	Recent []recent `json:"recent,omitempty"`
+
+	Files      int64  `json:"files"` // live
+	Layout     layout `json:"layout"`
+	Properties string `json:"properties,omitempty"`
+	// Reconfigures says that the claim before had other properties.
+	Reconfigures bool            `json:"reconfigures,omitempty"`
+	Schema       string          `json:"schema,omitempty"`
+	State        json.RawMessage `json:"xlate.state,omitempty"`
+}
+
+// A version is one replacecommit.
+type version struct {
+	Instant       string          `json:"instant"`
+	Made          time.Time       `json:"made"`
+	SourceVersion string          `json:"source_version"`
+	SourceTime    time.Time       `json:"source_time,omitzero"`
+	Operation     model.Operation `json:"operation"`
+	// Replaces is one of the files that it replaced, if any, below the table's root.
+	Replaces string `json:"replaces,omitempty"`
+}
+
+// recent is a claim whose listing a running query may still be reading.
+type recent struct {
+	Number  int64     `json:"number"`
+	Instant string    `json:"instant"`
+	Made    time.Time `json:"made"`
+}
+
+func (c *claim) same(d *claim) bool {
+	return c == d || c != nil && d != nil && c.Number == d.Number && c.Instant == d.Instant
+}
+
+func (c *claim) newest() version { return c.Versions[len(c.Versions)-1] }
+
+func (c *claim) hasVersion(instant string) bool {
+	return slices.ContainsFunc(c.Versions, func(v version) bool { return v.Instant == instant })
+}
+
+// expired reports whether a timeline file is ours, and is no longer wanted.
+func (c *claim) expired(in hudispec.Instant) bool {
+	if in.Time <= c.Adopted {
+		return true
+	}
+	if c.Removes {
+		return in == commitAt(in.Time) && in.Time <= c.Instant
+	}
+	return in == commitAt(in.Time) && in.Time < c.Versions[0].Instant
+}
+
+func parseClaim(data []byte) (*claim, error) {
+	c := new(claim)
+	err := json.Unmarshal(data, c) // a later format may fail to decode; its number is then the news
+	if c.Format > claimFormat {
+		return nil, model.Refuse("upgrade xlate", "it has format %d, and this xlate reads up to %d", c.Format, claimFormat)
+	}
+	if err != nil {
+		return nil, err
+	}
+	// Instants and the folder become paths, which must not lead out of the table.
+	instants := append([]string{c.Instant}, c.Hollow...)
+	for _, v := range c.Versions {
+		instants = append(instants, v.Instant)
+	}
+	badInstant := slices.ContainsFunc(instants, func(s string) bool { return s == "" || strings.Trim(s, "0123456789") != "" })
+	if c.Format < 1 || badInstant || c.Folder != "" && c.Folder != xtableDataFolder || !c.Removes && (len(c.Versions) == 0 || len(c.Recent) == 0) {
+		return nil, errors.New("it is not a whole claim")
+	}
+	return c, nil
+}
+
+// claims is the folder of a target's claims.
+type claims struct {
+	store storage.Store
+	dir   string
+}
+
+func (s claims) uri(number int64) string {
+	return storage.Join(s.dir, strconv.FormatInt(number, 10)+".json")
+}
+
+func claimNumber(name string) (int64, bool) {
+	n, err := strconv.ParseInt(strings.TrimSuffix(name, ".json"), 10, 63)
+	return n, err == nil && n >= 0 && name == strconv.FormatInt(n, 10)+".json"
+}
+
+// list returns the numbers of the claims, in order.
+func (s claims) list(ctx context.Context) (numbers []int64, _ error) {
+	for info, err := range s.store.List(ctx, s.dir, storage.ListOptions{NamesOnly: true}) {
+		if err != nil {
+			return nil, err
+		}
+		if n, ok := claimNumber(info.Name); ok {
+			numbers = append(numbers, n)
+		}
+	}
+	slices.Sort(numbers)
+	return numbers, nil
+}
+
+func (s claims) read(ctx context.Context, number int64) (*claim, error) {
+	data, _, err := storage.ReadAll(ctx, s.store, s.uri(number), maxClaimBytes)
+	if err != nil {
+		return nil, err
+	}
+	c, err := parseClaim(data)
+	if errors.Is(err, errors.ErrUnsupported) {
+		return nil, fmt.Errorf("%s: %w", s.uri(number), err)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("%s is damaged (%w); delete its folder and the table's %s, then sync again", s.uri(number), err, hudispec.MetaDir)
+	}
+	c.Number = number
+	return c, nil
+}
+
+// newest returns the newest claim, or nil, and the numbers of them all.
+func (s claims) newest(ctx context.Context) (c *claim, numbers []int64, err error) {
+	for range maxRounds {
+		if numbers, err = s.list(ctx); err != nil || len(numbers) == 0 {
+			return nil, nil, err
+		}
+		// It may be superseded and swept between the two requests.
+		if c, err = s.read(ctx, numbers[len(numbers)-1]); !errors.Is(err, fs.ErrNotExist) {
+			break
+		}
+	}
+	return c, numbers, err
+}
+
+func (s claims) create(ctx context.Context, c *claim) error {
+	data, err := json.Marshal(c)
+	if err == nil {
+		_, err = s.store.Create(ctx, s.uri(c.Number), storage.Content(data))
+	}
+	return err
+}

@@ -1,0 +1,101 @@
+package hudi
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/xlate-io/xlate/internal/hudispec"
+	"github.com/xlate-io/xlate/internal/target"
+	"github.com/xlate-io/xlate/model"
+)
+
+// checkSchema finds the names and types that a Hudi schema cannot have.
+func (p *planner) checkSchema() {
+	seen := map[string]bool{}
+	for node := range p.table.Schema.All() {
+		name, folded := node.Dotted(), strings.ToLower(strings.Join(node.Path, "\x00"))
+		switch {
+		case !hudispec.ValidName(node.Name):
+			p.find(nil, node.ID, "rename it with letters, digits and underscores alone, then "+p.rewriteRemedy(), "column %q has a name that Hudi does not allow", name)
+		case len(node.Path) == 1 && hudispec.IsMetaColumn(folded):
+			p.find(nil, node.ID, "drop it", "column %s has the name of one of Hudi's own", name)
+		case seen[folded]:
+			p.find(nil, node.ID, "rename it, then "+p.rewriteRemedy(), "column %s differs from another only in case", name)
+		case hudispec.TypeName(node.Type) == "":
+			p.find(nil, node.ID, otherTarget, "column %s is a %s, which Hudi cannot read", name, node.Type)
+		}
+		seen[folded] = true
+	}
+}
+
+// checkColumns finds where Hudi, which matches columns by name alone, would read other values from
+// a class of files than the source does.
+func (p *planner) checkColumns(class *target.Class, l layout) {
+	fields := p.table.Schema.Fields
+	if l.hive() {
+		fields = slices.DeleteFunc(slices.Clone(fields), func(f model.Field) bool { return slices.Contains(l.Fields, f.Name) })
+	}
+	p.checkMembers(class, "", fields, class.Shape.Columns)
+}
+
+func (p *planner) checkMembers(class *target.Class, parent string, fields []model.Field, columns []model.Column) {
+	byField, byName := map[int32]*model.Column{}, map[string][]*model.Column{}
+	for i := range columns {
+		c := &columns[i]
+		byField[c.Field] = c
+		byName[strings.ToLower(c.Name)] = append(byName[strings.ToLower(c.Name)], c)
+	}
+	for _, f := range fields {
+		name, column := parent+f.Name, byField[f.ID]
+		switch {
+		case !hudispec.ValidName(f.Name): // reported already
+		case column != nil && column.Name != f.Name:
+			p.find(class, f.ID, p.renameRemedy(f), "column %s is called %s in some files, and Hudi matches columns by name", name, column.Name)
+		case slices.ContainsFunc(byName[strings.ToLower(f.Name)], func(c *model.Column) bool { return c != column }):
+			p.find(class, f.ID, p.renameRemedy(f), "some files hold another column under the name of %s, and Hudi would read its values", name)
+		case f.Defaulted && (column == nil || class.Shape.Assumed):
+			p.find(class, f.ID, p.rewriteRemedy(), "column %s has a default for files that lack it, and Hudi would read null", name)
+		case column != nil:
+			p.checkValues(class, name, f, column, parent == "")
+		}
+	}
+}
+
+// renameRemedy allows for a source that would store a column under another name again.
+func (p *planner) renameRemedy(f model.Field) string {
+	if f.NameInFiles() != f.Name {
+		return "turn off the source's column mapping, or " + otherTarget
+	}
+	return p.rewriteRemedy()
+}
+
+func (p *planner) checkValues(class *target.Class, name string, f model.Field, column *model.Column, topLevel bool) {
+	switch {
+	case hudispec.TypeName(f.Type) == "": // reported already
+	case !reads(f.Type, column.Type, topLevel):
+		p.find(class, f.ID, p.rewriteRemedy(), "column %s is a %s, and Hudi cannot read it exactly from files that store a %s", name, f.Type, column.Type)
+	case column.Encoding&model.Julian != 0:
+		p.find(class, f.ID, p.rewriteRemedy(), "some files store column %s in Spark's legacy calendar", name)
+	case column.Encoding&model.Unsigned != 0, column.Encoding&model.Int96 != 0 && f.Type.Kind != model.TimestampTZ:
+		p.find(class, f.ID, p.rewriteRemedy(), "some files store column %s in a form that Hudi does not read as a %s", name, f.Type)
+	case f.Type.Kind == model.Struct:
+		p.checkMembers(class, name+".", f.Type.Fields, column.Children)
+	default: // an element, a key and a value go by position
+		for i, inner := range f.Type.Fields[:min(len(f.Type.Fields), len(column.Children))] {
+			if child := &column.Children[i]; child.Field != inner.ID {
+				p.find(class, f.ID, p.rewriteRemedy(), "some files hold another column in the place of %s.%s", name, inner.Name)
+			} else {
+				p.checkValues(class, name+"."+inner.Name, inner, child, false)
+			}
+		}
+	}
+}
+
+// reads reports whether Hudi reads a stored type as another exactly. It widens a float by way of
+// its decimal digits, which gives another number than the source does.
+func reads(want, stored model.Type, topLevel bool) bool {
+	if want.Kind.Integer() && stored.Kind.Integer() && stored.Kind < model.Int64 {
+		return want.Kind < model.Int64 || topLevel
+	}
+	return want.Same(stored)
+}

@@ -1,0 +1,201 @@
+package hudi
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/xlate-io/xlate/internal/hudimeta"
+	"github.com/xlate-io/xlate/internal/target"
+)
+
+const (
+	// maxVersions bounds the timeline, whatever the retention: Hudi reads every replacecommit in it
+	// for every query.
+	maxVersions = 50
+	// maxListings bounds the listings that are kept for running queries. Each names every file.
+	maxListings = 10
+)
+
+func (w *writer) Commit(ctx context.Context, plan target.Plan, batch target.Batch) error {
+	decided, ok := plan.Detail.(*decision)
+	if !ok || w.intruded || w.standing == target.Foreign {
+		return fmt.Errorf("%s: xlate cannot commit to this Hudi table", w.root)
+	}
+	listing, err := w.takeListing(ctx)
+	if err != nil {
+		return err
+	}
+	// An instant that is the source's own time lets a query name a time in both tables alike.
+	now, at := w.now(), batch.Table.Time
+	if at.After(now) || at.Unix() <= 0 {
+		at = now
+	}
+	c, err := w.successor(at)
+	if err != nil {
+		return err
+	}
+	e := edit{listing: listing, root: w.table().root, instant: c.Instant, positions: map[string]map[string]int{}, hollow: map[string]bool{}}
+	v := version{Instant: c.Instant, Made: now, SourceVersion: batch.Table.Version, SourceTime: batch.Table.Time, Operation: batch.Table.Operation}
+	if v.Replaces, err = e.apply(batch); err != nil {
+		return err
+	}
+	if w.xtable != nil {
+		// Its listing has forgotten which of its commits replaced what.
+		e.hollow = w.xtable.commits
+	}
+
+	if !slices.Equal(decided.layout.Fields, c.Layout.Fields) {
+		c.Versions = nil // the files that they replaced would be read by the new layout
+	}
+	c.Versions = append(c.Versions[max(0, len(c.Versions)+1-maxVersions):], v)
+	if len(e.hollow) > 0 {
+		c.Hollow, c.FormerSchema = slices.Sorted(maps.Keys(e.hollow)), c.Schema
+		c.Earliest = max(c.Earliest, c.Hollow[len(c.Hollow)-1])
+	}
+	c.Reconfigures = c.Properties != decided.properties
+	c.Layout, c.Properties, c.Schema = decided.layout, decided.properties, decided.schema
+	c.Files, c.State = batch.Census.Files(), batch.State
+	return w.publish(ctx, c, listing)
+}
+
+// apply makes a batch's changes, and returns one file that it takes away.
+func (e *edit) apply(batch target.Batch) (replaced string, _ error) {
+	for file, err := range batch.Removed {
+		if err == nil {
+			err = e.remove(file)
+		}
+		if err != nil {
+			return "", err
+		}
+		if replaced == "" && file.Return == target.Once {
+			dir, name, _ := split(e.root, file.Path)
+			replaced = relativePath(dir, name)
+		}
+	}
+	for file, err := range batch.Added {
+		if err == nil {
+			err = e.add(file)
+		}
+		if err != nil {
+			return "", err
+		}
+	}
+	return replaced, nil
+}
+
+// takeListing finishes the head, and returns its listing to be changed.
+func (w *writer) takeListing(ctx context.Context) (hudimeta.Listing, error) {
+	if head := w.claimed(); head != nil && len(w.timeline.names) > 0 && !w.timeline.shows(head) {
+		newest, err := w.settle(ctx)
+		if err != nil {
+			return nil, err
+		}
+		if !newest.same(head) {
+			return nil, target.ErrConflict
+		}
+	}
+	if !w.live() {
+		return hudimeta.Listing{}, nil
+	}
+	listing, err := w.listingOf(ctx, w.head)
+	w.listing = nil
+	return listing, err
+}
+
+// successor returns the next claim as far as it follows from the head, with an instant for a time.
+func (w *writer) successor(at time.Time) (c *claim, err error) {
+	c = new(claim)
+	if w.live() {
+		*c = *w.head
+		c.Versions, c.Recent = slices.Clone(c.Versions), slices.Clone(c.Recent)
+		c.Hollow, c.FormerSchema, c.Reconfigures = nil, "", false
+	}
+	if w.head != nil {
+		c.Number, c.Instant = w.head.Number+1, w.head.Instant
+	}
+	c.Format = claimFormat
+	c.Instant, err = instantAfter(c.Instant, at)
+	return c, err
+}
+
+// publish writes a listing and its claim, and rolls the claim forward.
+func (w *writer) publish(ctx context.Context, c *claim, listing hudimeta.Listing) error {
+	forget(listing, func(instant string) bool {
+		return instant < c.Versions[0].Instant || slices.Contains(c.Hollow, instant)
+	})
+	if err := w.stage(ctx, c, listing); err != nil {
+		return err
+	}
+	c.Recent = append(c.Recent[max(0, len(c.Recent)+1-maxListings):], recent{c.Number, c.Instant, w.now()})
+	if err := w.claim(ctx, c); err != nil {
+		return err
+	}
+	w.head, w.listing, w.xtable, w.standing = c, listing, nil, target.Owned
+	w.numbers = append(w.numbers, c.Number)
+	newest, err := w.settle(ctx)
+	w.listing = nil
+	if err == nil && !newest.same(c) && (newest == nil || !newest.hasVersion(c.Instant)) {
+		return target.ErrConflict // the number was free only because its claim had been swept
+	}
+	return err
+}
+
+// stage writes a claim's listing where Hudi will look for it once its instant is committed.
+// Creating the file reserves the instant; if another run has it, the claim takes the next.
+func (w *writer) stage(ctx context.Context, c *claim, listing hudimeta.Listing) (err error) {
+	for {
+		c.ListingSize, err = w.store.Create(ctx, w.tableOf(c).listingURI(c.Instant), func(out io.Writer) error {
+			return hudimeta.Write(out, listing)
+		})
+		if err == nil {
+			return nil
+		}
+		if moved := w.checkNewest(ctx, w.claimed()); errors.Is(moved, target.ErrConflict) {
+			return moved
+		}
+		if !errors.Is(err, fs.ErrExist) {
+			return err
+		}
+		taken := c.Instant
+		if c.Instant, err = instantAfter(taken, time.Time{}); err != nil {
+			return err
+		}
+		if v := &c.Versions[len(c.Versions)-1]; v.Instant == taken {
+			v.Instant = c.Instant
+			postpone(listing, taken, c.Instant)
+		}
+	}
+}
+
+// claim creates a claim whose listing is staged, and deletes the listing if it is sure to have lost.
+func (w *writer) claim(ctx context.Context, c *claim) error {
+	listing := w.tableOf(c).listingURI(c.Instant)
+	abandon := func(cause error) error {
+		return errors.Join(cause, w.store.Delete(context.WithoutCancel(ctx), listing))
+	}
+	// Sweeping and removal free numbers, so that being first to a number is not enough.
+	if err := w.checkNewest(ctx, w.claimed()); err != nil {
+		return abandon(err)
+	}
+	if err := w.claims.create(ctx, c); err != nil {
+		switch holder, unread := w.claims.read(ctx, c.Number); {
+		case unread != nil && errors.Is(err, fs.ErrExist):
+			return target.ErrConflict
+		case unread != nil:
+			return err // the claim may yet appear
+		case !holder.same(c):
+			return abandon(target.ErrConflict)
+		}
+	}
+	_, err := w.store.Stat(ctx, listing)
+	if errors.Is(err, fs.ErrNotExist) { // the table was removed, or has moved far on, since the check
+		return errors.Join(target.ErrConflict, w.store.Delete(ctx, w.claims.uri(c.Number)))
+	}
+	return err
+}

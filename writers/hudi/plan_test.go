@@ -1,0 +1,102 @@
+package hudi
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/xlate-io/xlate/internal/hudispec"
+	"github.com/xlate-io/xlate/internal/target"
+	"github.com/xlate-io/xlate/internal/usage"
+	"github.com/xlate-io/xlate/model"
+	"github.com/xlate-io/xlate/storage"
+)
+
+func TestLayouts(t *testing.T) {
+	for _, c := range []struct {
+		before, files source
+		want          string // in the properties, or in the refusal
+	}{
+		{nil, source{"a.parquet"}, "Nonpartitioned"},
+		{nil, source{"data/a.parquet", "data/x/y/b.parquet"}, "fields=_hoodie_partition_path"},
+		{nil, source{"p=default/a.parquet"}, "urlencode=false"},
+		{nil, source{"p=a%2Fb/a.parquet"}, "urlencode=true"},
+		{nil, source{"p=a%2Fb/a.parquet", "p=default/b.parquet"}, `the value "default"`},
+		{nil, source{"p=a%20b/a.parquet"}, "does not spell its values"},
+		{nil, source{"xy/p=a/a.parquet"}, "does not spell its values"},
+		{nil, source{"a.parquet", "data/b.parquet"}, "root together with files in folders"},
+		{nil, source{"../other/a.parquet"}, "outside"},
+		{nil, source{"000000_0"}, "end in .parquet"},
+		{nil, source{"__all_partitions__/a.parquet"}, "name of a file's folder"},
+		{source{"a.parquet"}, source{"data/b.parquet"}, "in one commit; sync with --rebuild"},
+		{source{"p=a/a.parquet"}, source{"b.parquet"}, "in one commit; sync with --rebuild"},
+		{source{"p=default/a.parquet"}, source{"p=a%2Fb/b.parquet"}, "middle of a commit; sync with --rebuild"},
+		{source{"p=a%2Fb/b.parquet"}, source{"p=a/a.parquet"}, "urlencode=true"},
+	} {
+		store := new(storage.Memory)
+		if c.before != nil {
+			mustSync(t, store, c.before)
+		}
+		err := c.files.commit(t.Context(), mustOpen(t, store))
+		got := fmt.Sprint(err)
+		if err == nil {
+			got = mustOpen(t, store).(*writer).head.Properties
+		}
+		if !strings.Contains(got, c.want) {
+			t.Errorf("%q after %q: got %s, want %s", c.files, c.before, got, c.want)
+		}
+	}
+}
+
+func TestColumns(t *testing.T) {
+	of := func(kind model.Kind, fields ...model.Field) model.Type { return model.Type{Kind: kind, Fields: fields} }
+	field := func(name string, t model.Type) model.Field { return model.Field{ID: 5, Name: name, Type: t} }
+	column := func(name string, id int32, kind model.Kind, children ...model.Column) model.Column {
+		return model.Column{Name: name, Field: id, Type: of(kind), Children: children}
+	}
+	long := of(model.Int64)
+	for _, c := range []struct {
+		field  model.Field
+		column model.Column
+		want   string
+	}{
+		{field("n", long), column("n", 5, model.Int32), ""},
+		{field("n", long), column("dropped", 4, model.String), ""},
+		{field("n", long), column("m", 5, model.Int64), "is called m"},
+		{field("n", long), column("N", 4, model.Int64), "another column under the name"},
+		{field("a b", long), column("a b", 5, model.Int64), "does not allow"},
+		{field("_hoodie_file_name", long), column("x", 0, model.Int64), "Hudi's own"},
+		{field("x", of(model.Float64)), column("x", 5, model.Float32), "store a float32"},
+		{field("u", of(model.UUID)), column("u", 5, model.UUID), "cannot read"},
+		{field("m", of(model.Map, model.Field{ID: 6, Name: "key", Type: long}, model.Field{ID: 7, Name: "value", Type: long})), column("x", 0, model.Int64), "cannot read"},
+		{field("s", of(model.Struct, model.Field{ID: 6, Name: "z", Type: long})), column("s", 5, model.Struct, column("x", 6, model.Int64)), "s.z is called x"},
+		{model.Field{ID: 5, Name: "d", Type: long, Defaulted: true}, column("x", 0, model.Int64), "has a default"},
+	} {
+		table := &model.Table{Root: root, Schema: model.Schema{Fields: []model.Field{c.field}}}
+		class := &target.Class{Shape: &model.Shape{Columns: []model.Column{c.column}}, Files: 1}
+		plan, err := mustOpen(t, new(storage.Memory)).Plan(target.Input{Table: table, Census: &target.Census{Classes: []*target.Class{class}}})
+		if got := fmt.Sprint(plan.Findings); err != nil || len(plan.Findings) != min(len(c.want), 1) || !strings.Contains(got, c.want) {
+			t.Errorf("%s: got %s, %v, want %q", c.field.Name, got, err, c.want)
+		}
+	}
+}
+
+func TestDeletesAreRefusedWithTheSourcesRemedy(t *testing.T) {
+	table := &model.Table{Root: root, Schema: schema, PurgeRemedy: "purge it"}
+	plan, _ := mustOpen(t, new(storage.Memory)).Plan(target.Input{Table: table, Census: &target.Census{WithDeletes: 1, DeletesExample: "f.parquet"}})
+	if len(plan.Findings) != 1 || plan.Findings[0].Remedy != "purge it" || !strings.Contains(plan.Findings[0].Cause, "f.parquet") {
+		t.Errorf("got %+v", plan.Findings)
+	}
+}
+
+func TestUsersProperties(t *testing.T) {
+	want := "a = é\n#😀"
+	p, err := tableProperties(identity{Name: "v8_trips_8i3u1d", Database: "default"}, layout{}, map[string]string{"my key": want})
+	if read, _ := hudispec.ParseProperties([]byte(p.Encode())); err != nil || read["my key"] != want || read[hudispec.KeyChecksum] != "1197752875" {
+		t.Errorf("got %v, %v", read, err)
+	}
+	if _, err := tableProperties(identity{}, layout{}, map[string]string{hudispec.KeyVersion: "9"}); !errors.Is(err, usage.Err) {
+		t.Errorf("overriding a guard gave %v", err)
+	}
+}

@@ -1,0 +1,137 @@
+package hudi
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"slices"
+
+	"github.com/xlate-io/xlate/internal/hudimeta"
+	"github.com/xlate-io/xlate/internal/hudispec"
+	"github.com/xlate-io/xlate/internal/target"
+	"github.com/xlate-io/xlate/model"
+	"github.com/xlate-io/xlate/storage"
+)
+
+// removal returns the claim that takes away all that c stands for.
+func (c *claim) removal(number int64) *claim {
+	return &claim{Number: number, Format: claimFormat, Removes: true, Folder: c.Folder, Instant: c.Instant, Adopted: c.Adopted}
+}
+
+// Remove first claims the removal, so that a run which is cut short leaves an absent target, and
+// no run rolls an earlier claim forward into the ruins.
+func (w *writer) Remove(ctx context.Context) (int, error) {
+	if w.standing == target.Foreign || w.intruded {
+		return 0, model.Refuse(fmt.Sprintf("if their commits are not needed, move %s away by hand", w.table().meta("")),
+			"someone else has written to the Hudi table at %s", w.table().root)
+	}
+	if w.xtable != nil {
+		if err := w.xtable.copyAside(ctx, w.table(), w.root); err != nil {
+			return 0, err
+		}
+	}
+	if w.live() {
+		c := w.head.removal(w.head.Number + 1)
+		if err := w.checkNewest(ctx, w.claimed()); err != nil {
+			return 0, err
+		}
+		if err := w.claims.create(ctx, c); errors.Is(err, fs.ErrExist) {
+			return 0, target.ErrConflict
+		} else if err != nil {
+			return 0, err
+		}
+		w.head, w.xtable, w.standing = c, nil, target.Absent
+	}
+	c := w.head
+	if c == nil {
+		c = &claim{Number: -1, Removes: true} // a first commit may have left its listing
+	}
+	deleted, err := w.tableOf(c).erase(ctx, c, w.timeline)
+	if err != nil {
+		return deleted, err
+	}
+	n, err := w.claims.erase(ctx, c.Number)
+	return deleted + n, err
+}
+
+// takeDown rolls a removal forward. The properties go first, since no engine opens a table without
+// them. It leaves alone whatever a later claim may need.
+func (t table) takeDown(ctx context.Context, c *claim, line timeline) (deleted int, _ error) {
+	for _, name := range []string{backupFile, hudispec.PropertiesFile, checksumOf(hudispec.PropertiesFile)} {
+		if line.names[name] {
+			if err := t.delete(ctx, name); err != nil {
+				return deleted, err
+			}
+			deleted++
+		}
+	}
+	trimmed, err := t.trim(ctx, c, line)
+	if err != nil {
+		return deleted + trimmed, err
+	}
+	swept, err := t.sweepMetadata(ctx, func(instant string) bool { return instant <= c.Instant }, c.Adopted != "")
+	return deleted + trimmed + swept, err
+}
+
+// erase is takeDown, and then deletes the rest of our files, and the folders if that empties them.
+func (t table) erase(ctx context.Context, c *claim, line timeline) (int, error) {
+	deleted, err := t.takeDown(ctx, c, line)
+	if err != nil {
+		return deleted, err
+	}
+	err = walk(ctx, t.store, t.root, hudispec.MetaDir, func(rel string, dir bool) error {
+		name := storage.Intended(storage.Base(rel))
+		_, ours := instantOf(name)
+		ours = ours || slices.Contains([]string{hudispec.PropertiesFile, backupFile, hudispec.PartitionMarker}, name)
+		inOurs := slices.Contains([]string{hudispec.MetaDir, hudimeta.TimelineDir, hudimeta.FilesDir}, storage.Dir(rel))
+		if !dir && c.Adopted == "" && !(ours && inOurs) {
+			return nil
+		}
+		if !dir {
+			deleted++
+		}
+		return t.store.Delete(ctx, storage.Join(t.root, rel))
+	})
+	return deleted, err
+}
+
+// erase deletes the claims up to the last, which goes last, and their folders if they are empty.
+func (s claims) erase(ctx context.Context, last int64) (int, error) {
+	deleted, err := deleteWhere(ctx, s.store, s.dir, func(name string) bool {
+		number, ok := claimNumber(storage.Intended(name))
+		return ok && (number < last || name != storage.Intended(name))
+	})
+	if err == nil && last >= 0 {
+		deleted, err = deleted+1, s.store.Delete(ctx, s.uri(last))
+	}
+	if err != nil {
+		return deleted, err
+	}
+	return deleted, errors.Join(s.store.Delete(ctx, s.dir), s.store.Delete(ctx, storage.Dir(s.dir)))
+}
+
+// maxFolderDepth bounds a walk, which a link could lead in a circle.
+const maxFolderDepth = 8
+
+// walk visits the files below a folder, and each folder after its files, by their paths below root.
+func walk(ctx context.Context, store storage.Store, root, folder string, visit func(rel string, dir bool) error) error {
+	var descend func(folder string, depth int) error
+	descend = func(folder string, depth int) error {
+		if depth > maxFolderDepth {
+			return fmt.Errorf("%s is nested more deeply than Hudi's metadata ever is", storage.Join(root, folder))
+		}
+		for info, err := range store.List(ctx, storage.Join(root, folder), storage.ListOptions{NamesOnly: true}) {
+			if rel := storage.Join(folder, info.Name); err == nil && info.Dir {
+				err = descend(rel, depth+1)
+			} else if err == nil {
+				err = visit(rel, false)
+			}
+			if err != nil {
+				return err
+			}
+		}
+		return visit(folder, true)
+	}
+	return descend(folder, 0)
+}

@@ -1,0 +1,124 @@
+package hudi
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"slices"
+	"time"
+
+	"github.com/xlate-io/xlate/internal/hudimeta"
+	"github.com/xlate-io/xlate/internal/hudispec"
+	"github.com/xlate-io/xlate/storage"
+)
+
+const (
+	backupFile = hudispec.PropertiesFile + ".backup"
+	// movedTimeline is where Hudi 1.x puts the timeline of a table that it upgrades.
+	movedTimeline = "timeline"
+)
+
+// A table is the place of the files that Hudi reads.
+type table struct {
+	store storage.Store
+	root  string
+}
+
+func (t table) meta(name string) string { return storage.Join(t.root, hudispec.MetaDir, name) }
+
+func (t table) listingURI(instant string) string {
+	return storage.Join(t.root, hudimeta.FilesDir, hudimeta.BaseName(instant))
+}
+
+// create writes a file, unless another run has.
+func (t table) create(ctx context.Context, uri string, write func(io.Writer) error) error {
+	if _, err := t.store.Create(ctx, uri, write); !errors.Is(err, fs.ErrExist) {
+		return err
+	}
+	return nil
+}
+
+func commitAt(instant string) hudispec.Instant {
+	return hudispec.Instant{Time: instant, Action: hudispec.ReplaceCommit, State: hudispec.Completed}
+}
+
+// checksumOf names the file in which Hadoop keeps a checksum on local disk. A stale one fails reads.
+func checksumOf(name string) string { return "." + name + ".crc" }
+
+// instantAfter returns the instant of a time, or if that is not later than another, the next after it.
+func instantAfter(previous string, t time.Time) (string, error) {
+	instant := hudispec.FormatTime(t.UTC())
+	if instant > previous {
+		return instant, nil
+	}
+	t, err := hudispec.ParseTime(previous, time.UTC)
+	if err != nil {
+		return "", fmt.Errorf("instant %s: %w", previous, err)
+	}
+	return hudispec.FormatTime(t.Add(time.Millisecond)), nil
+}
+
+// A timeline is what is in a table's .hoodie folder.
+type timeline struct {
+	names    map[string]bool
+	instants []hudispec.Instant // oldest first
+}
+
+func (t table) readTimeline(ctx context.Context) (timeline, error) {
+	return readTimeline(ctx, t.store, t.meta(""))
+}
+
+func readTimeline(ctx context.Context, store storage.Store, dir string) (timeline, error) {
+	line := timeline{names: map[string]bool{}}
+	for info, err := range store.List(ctx, dir, storage.ListOptions{NamesOnly: true}) {
+		if err != nil {
+			return timeline{}, err
+		}
+		line.names[info.Name] = true
+		if in, ok := hudispec.ParseInstant(info.Name); ok {
+			line.instants = append(line.instants, in)
+		}
+	}
+	slices.SortStableFunc(line.instants, func(a, b hudispec.Instant) int {
+		return cmp.Or(cmp.Compare(a.Time, b.Time), cmp.Compare(a.State, b.State))
+	})
+	return line, nil
+}
+
+func (l timeline) committed(instant string) bool { return l.names[commitAt(instant).FileName()] }
+
+// last returns the time of the newest instant, or "".
+func (l timeline) last() string {
+	if len(l.instants) == 0 {
+		return ""
+	}
+	return l.instants[len(l.instants)-1].Time
+}
+
+func (l timeline) digest() [sha256.Size]byte {
+	return sha256.Sum256(fmt.Append(nil, l.instants, l.names[hudispec.PropertiesFile], l.names[movedTimeline]))
+}
+
+// shows reports whether a claim has been rolled forward to the end.
+func (l timeline) shows(c *claim) bool {
+	if slices.ContainsFunc(l.instants, c.expired) {
+		return false
+	}
+	return !c.Removes && l.committed(c.newest().Instant) && l.names[hudispec.PropertiesFile]
+}
+
+// departsFrom reports whether the timeline has been changed by something other than a claim and
+// those before it. A write that never finished counts, since it has changed the metadata table.
+func (l timeline) departsFrom(c *claim) bool {
+	for _, in := range l.instants {
+		if !c.expired(in) && (in != commitAt(in.Time) || !c.hasVersion(in.Time)) {
+			return true
+		}
+	}
+	missing := slices.ContainsFunc(c.Versions, func(v version) bool { return v.Instant != c.Instant && !l.committed(v.Instant) })
+	return missing || l.names[movedTimeline]
+}
