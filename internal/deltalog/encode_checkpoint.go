@@ -90,7 +90,7 @@ type classicCheckpoint struct {
 
 // NewClassicCheckpoint starts a checkpoint in one Parquet file.
 func NewClassicCheckpoint(w io.Writer, p *Protocol, m *Metadata) (CheckpointWriter, error) {
-	writer, err := parquet.NewWriter(w, classicSchema(), parquet.WriterOptions{RowGroupBytes: checkpointGroupBytes})
+	writer, err := parquet.NewWriter(w, classicSchema(), parquet.WriterOptions{RowGroupBytes: checkpointGroupBytes, Plain: true})
 	if err != nil {
 		return nil, err
 	}

@@ -1,20 +1,27 @@
 package engines
 
-const deltaProbes = "conformance/engines/delta_limits.py"
+const (
+	deltaProbes    = "conformance/corpus/delta_limits.py"
+	snowflakeDelta = "Snowflake's manual, on Iceberg tables created from Delta files"
+)
 
 // The limits of the engines that read Delta Lake.
 var (
 	DeltaTwoLevelLists = declare(Limit{
 		Format: "delta", What: "two-level lists",
 		Remedy: "set parquet.avro.write-old-list-structure=false in the writer's Hadoop configuration, and rewrite the files",
-		Faults: []Fault{{Engine: DuckDB, Effect: "reads null elements, or fails", Evidence: "hudi_v6_cow_old_lists"}},
+		Faults: []Fault{
+			{Engine: DuckDB, Effect: "reads null elements, or fails", Evidence: "hudi_v6_cow_old_lists"},
+			{Engine: Snowflake, Effect: "does not support them", Evidence: snowflakeDelta},
+		},
 	})
 	DeltaTwoLevelListsOfMaps = declare(Limit{
 		Format: "delta", What: "two-level lists of maps",
 		Remedy: DeltaTwoLevelLists.Remedy,
 		Faults: []Fault{
-			{Engine: DuckDB, Effect: "reads null elements", Evidence: deltaProbes},
-			{Engine: DeltaRS, Effect: "fails", Evidence: deltaProbes},
+			{Engine: DuckDB, Effect: "reads null elements", Evidence: "a file written by Hudi 0.15.0"},
+			{Engine: DeltaRS, Effect: "fails", Evidence: "a file written by Hudi 0.15.0"},
+			{Engine: Snowflake, Effect: "does not support them", Evidence: snowflakeDelta},
 		},
 	})
 	DeltaColumnsByID = declare(Limit{
@@ -43,6 +50,18 @@ var (
 	DeltaVariant = declare(Limit{
 		Format: "delta", What: "variant columns",
 		Faults: []Fault{{Engine: Spark, Effect: "fails before Spark 4", Evidence: deltaProbes}},
+	})
+	DeltaVectors = declare(Limit{
+		Format: "delta", What: "deletion vectors in the log or below _xlate",
+		Faults: []Fault{{Engine: Trino, Effect: "fails", Evidence: "Trino's DeletionVectors.java takes no inline vector, and only an alphanumeric folder"}},
+	})
+	DeltaFieldIDs = declare(Limit{
+		Format: "delta", What: "files with field ids",
+		Faults: []Fault{{Engine: Snowflake, Effect: "does not support them", Evidence: snowflakeDelta}},
+	})
+	DeltaUnsigned = declare(Limit{
+		Format: "delta", What: "unsigned integers",
+		Faults: []Fault{{Engine: Snowflake, Effect: "does not support them", Evidence: snowflakeDelta}},
 	})
 	DeltaEmptiedStruct = declare(Limit{
 		Format: "delta", What: "a struct that has none of today's members in some file",

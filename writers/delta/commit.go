@@ -88,8 +88,9 @@ func (w *writer) next(stage target.Standing, at time.Time) *draft {
 		r.Features = slices.Clone(r.Features)
 	}
 	r.Version, r.Stage, r.Root, r.Operation = w.head.Next, stage, w.root, model.Metadata
-	if w.head.Standing == target.XTable {
-		r.Adopted = &adoption{r.Version, millis}
+	if foreign := w.last != nil && w.last.Record.Version != r.Version-1; foreign || w.head.Standing == target.XTable {
+		millis = max(millis, w.headFile.Modified.UnixMilli()+1)
+		r.Timed = &timeStart{r.Version, millis}
 	}
 	return &draft{info: commitInfo{Record: &r, State: w.head.State, CommitInfo: deltalog.CommitInfo{
 		InCommitTimestamp: millis, Timestamp: millis, EngineInfo: "xlate", TxnID: uuid.NewString(),

@@ -102,9 +102,9 @@ func (r *record) guard(properties map[string]string, features []string) []string
 		return features
 	}
 	properties[propertyCommitTime] = "true"
-	if r.Adopted != nil {
-		properties[propertyCommitTimeVersion] = strconv.FormatInt(r.Adopted.Version, 10)
-		properties[propertyCommitTimeStart] = strconv.FormatInt(r.Adopted.Time, 10)
+	if r.Timed != nil {
+		properties[propertyCommitTimeVersion] = strconv.FormatInt(r.Timed.Version, 10)
+		properties[propertyCommitTimeStart] = strconv.FormatInt(r.Timed.Time, 10)
 	}
 	return append(features, featureReadOnly, featureCommitTime)
 }

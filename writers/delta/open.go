@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io/fs"
 	"math"
+	"regexp"
 	"slices"
 	"strconv"
 
@@ -113,37 +114,38 @@ func (w *writer) loadForeign(ctx context.Context) error {
 	w.head.Standing = target.Foreign
 	if stage := target.Standing(metadata.Configuration[propertyStage]); slices.Contains(stages, stage) {
 		w.head.Standing, w.head.Intruded = stage, true
+		before := version
 		if handover, err := strconv.ParseInt(metadata.Configuration[propertyStageVersion], 10, 64); err == nil && handover >= 0 {
-			version = handover + 1
+			before = min(before, handover+1)
 		}
-		return w.loadLastBefore(ctx, version)
+		if err := w.loadLastBefore(ctx, before); err != nil || w.last == nil || stage != target.CutOver {
+			return err
+		}
+		w.head.Intruded, err = changesAfter(ctx, segment.Log, w.last.Record.Version, version)
+		return err
 	}
 	if metadata.Configuration[xtableKey] == "" || w.headFile.Name == "" {
 		return nil
 	}
-	// XTable restates the metadata in each of its commits, and names no operation of a user's.
 	commit, err := segment.Log.Commit(ctx, version)
 	if err != nil {
 		return err
 	}
-	restated, byUser := false, false
-	for action, err := range commit.Actions(ctx, deltalog.Header|deltalog.Others) {
+	for action, err := range commit.Actions(ctx, deltalog.Others) {
 		if err != nil {
 			return err
 		}
-		restated = restated || action.Metadata != nil
-		byUser = byUser || action.CommitInfo != nil && !slices.Contains(xtableOperations, action.CommitInfo.Operation)
-	}
-	if restated && !byUser {
-		w.head.Standing = target.XTable
-		w.last = &commitInfo{Record: &record{TableID: metadata.ID, Created: metadata.CreatedTime, Checkpoint: -1}}
-		w.last.InCommitTimestamp = w.headFile.Modified.UnixMilli()
+		if action.CommitInfo != nil && regexp.MustCompile(xtableMark).Match(action.CommitInfo.Raw) {
+			w.head.Standing = target.XTable
+			w.last = &commitInfo{Record: &record{TableID: metadata.ID, Created: metadata.CreatedTime, Checkpoint: -1}}
+			break
+		}
 	}
 	return nil
 }
 
-// xtableOperations are those of XTable's two Delta writers.
-var xtableOperations = []string{"UPDATE", "WRITE", "CREATE TABLE", "Manual Update"}
+// xtableMark matches the ways in which XTable's releases sign a commit.
+const xtableMark = `"XTABLE_METADATA"|(?i:(xtable|onetable).delta.sync)`
 
 func (w *writer) loadLastBefore(ctx context.Context, version int64) error {
 	for v := version - 1; v >= max(0, version-maxIntrusions) && w.last == nil; v-- {
@@ -158,6 +160,21 @@ func (w *writer) loadLastBefore(ctx context.Context, version int64) error {
 		w.head.State = w.last.State
 	}
 	return nil
+}
+
+// changesAfter reports whether any commit after a version does more than leave a note, as VACUUM does.
+func changesAfter(ctx context.Context, log *deltalog.Log, version, head int64) (bool, error) {
+	for commit, err := range log.Commits(ctx, version+1, head) {
+		if err != nil {
+			return true, err
+		}
+		for action, err := range commit.Actions(ctx, deltalog.Adds|deltalog.Removes|deltalog.Header|deltalog.Others) {
+			if err != nil || action.CommitInfo == nil {
+				return true, err
+			}
+		}
+	}
+	return false, nil
 }
 
 // Head implements [target.Writer].

@@ -96,17 +96,26 @@ func (*writer) Plan(in target.Input) (target.Plan, error) {
 	}
 	p.reinterprets = !now.continues(p.previous)
 	plan.Redescribe = p.reinterprets && in.Kept > 0
-	p.checkFeatures()
+	p.checkFiles()
 	plan.Findings, plan.Notes = p.findings, p.notes
 	var err error
 	plan.Memory, err = json.Marshal(now)
 	return plan, err
 }
 
-// checkFeatures adds the features that no column asks for.
-func (p *planner) checkFeatures() {
+// checkFiles finds what the files call for, whatever their columns.
+func (p *planner) checkFiles() {
 	if p.in.Census.WithDeletes > 0 {
 		p.need(featureVectors)
+		p.findings = append(p.findings, target.Finding{
+			Limit: engines.DeltaVectors, Cause: "rows of " + p.in.Census.DeletesExample + " are deleted by a deletion vector", Remedy: p.in.Table.PurgeRemedy,
+		})
+	}
+	for _, class := range p.classes {
+		// Every Iceberg file has ids, so only those who ask are told.
+		if p.named(engines.Snowflake) && class.Shape.HasIDs() {
+			p.findings = append(p.findings, target.Finding{Limit: engines.DeltaFieldIDs, Cause: "the files have field ids", Class: class, Curable: true})
+		}
 	}
 	if p.in.Table.NoStrayParquet {
 		p.need(featureV2Checkpoint)
@@ -200,10 +209,10 @@ func (p *planner) find(c *column, f target.Finding, format string, args ...any) 
 
 // cure returns the shape in which a class's files would suit every engine.
 func (p *planner) cure(class *target.Class) *model.Shape {
-	return &model.Shape{Columns: cured(class.Shape.Columns, p.columns, true), Partitioning: class.Shape.Partitioning}
+	return &model.Shape{Columns: p.cured(class.Shape.Columns, p.columns, true), Partitioning: class.Shape.Partitioning}
 }
 
-func cured(files []model.Column, columns []*column, members bool) []model.Column {
+func (p *planner) cured(files []model.Column, columns []*column, members bool) []model.Column {
 	byID, taken := map[int32]*column{}, names{}
 	for _, c := range columns {
 		byID[c.ID] = c
@@ -212,7 +221,9 @@ func cured(files []model.Column, columns []*column, members bool) []model.Column
 	files = slices.Clone(files)
 	for i := range files {
 		f := &files[i]
-		f.ID = f.Field
+		if f.ID = f.Field; p.named(engines.Snowflake) {
+			f.ID = 0
+		}
 		f.Encoding &^= model.TwoLevel
 		var children []*column
 		c := byID[f.Field]
@@ -224,11 +235,11 @@ func cured(files []model.Column, columns []*column, members bool) []model.Column
 		}
 		if c != nil {
 			children = c.children
-			if how := fit(f, c.Type); how != fits && how != clashes && !c.partition {
+			if how := fit(f, c.Type); how != clashes && !c.partition && (how != fits || p.named(engines.Snowflake) && f.Encoding&model.Unsigned != 0) {
 				f.Type, f.Encoding = c.Type, f.Encoding&model.Julian
 			}
 		}
-		f.Children = cured(f.Children, children, f.Type.Kind == model.Struct)
+		f.Children = p.cured(f.Children, children, f.Type.Kind == model.Struct)
 	}
 	return files
 }

@@ -31,11 +31,11 @@ type record struct {
 	SourceVersion string          `json:"source_version,omitempty"`
 	Operation     model.Operation `json:"operation,omitempty"`
 
-	TableID  string    `json:"table_id"`
-	Created  int64     `json:"created"`
-	Adopted  *adoption `json:"adopted,omitempty"`
-	Features []string  `json:"features,omitempty"` // besides the guards
-	Header   string    `json:"header"`             // a digest of the protocol and metadata in force
+	TableID  string     `json:"table_id"`
+	Created  int64      `json:"created"`
+	Timed    *timeStart `json:"timed,omitempty"`
+	Features []string   `json:"features,omitempty"` // besides the guards
+	Header   string     `json:"header"`             // a digest of the protocol and metadata in force
 
 	Files int64 `json:"files"`
 	// Checkpoint is the last version that was to get one, or -1. Actions counts the files that have
@@ -46,8 +46,8 @@ type record struct {
 	LastRemoval int64 `json:"last_removal,omitempty"`
 }
 
-// An adoption is xlate's first commit to a log that XTable began.
-type adoption struct {
+// A timeStart is the first of an unbroken run of xlate's commits, in a log that has others' before it.
+type timeStart struct {
 	Version int64 `json:"version"`
 	Time    int64 `json:"time"`
 }

@@ -152,6 +152,9 @@ func (p *planner) checkStored(c *column, stored *model.Column, at int) {
 	if stored.Encoding&model.Shredded != 0 {
 		p.need(featureShredding)
 	}
+	if stored.Encoding&model.Unsigned != 0 {
+		p.find(c, curable(engines.DeltaUnsigned), "is stored as an unsigned integer")
+	}
 	if stored.Encoding&model.TwoLevel != 0 {
 		if len(c.children) == 1 && c.children[0].Type.Kind == model.Map {
 			p.find(c, curable(engines.DeltaTwoLevelListsOfMaps), "is a two-level list of maps")
