@@ -1,6 +1,7 @@
 package deltalog
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"hash/maphash"
@@ -27,6 +28,20 @@ type Entry struct {
 	URI  string // of the file of the log that holds the action, or of the checkpoint that names that file
 }
 
+// File returns the resolved path of an add or a remove from the log's file at uri, and otherwise "".
+func (a *Action) File(root, uri string) (path string, err error) {
+	switch {
+	case a.Add != nil:
+		path, err = ResolvePath(root, a.Add.Path)
+	case a.Remove != nil:
+		path, err = ResolvePath(root, a.Remove.Path)
+	}
+	if err != nil {
+		return "", damaged(uri, err)
+	}
+	return path, nil
+}
+
 // A Sieve is shown the file actions of a log newest commit first, and tells which of them stand.
 // The zero Sieve is ready.
 type Sieve struct {
@@ -50,8 +65,7 @@ func (s *Sieve) NextCommit() { s.commit++ }
 // Live reports whether an add of the path has stood.
 func (s *Sieve) Live(path string) bool { return s.marks[KeyOf(path, nil)]&markLive != 0 }
 
-// Add reports whether an add stands. remember may be false if nothing older follows.
-func (s *Sieve) Add(path string, vector *DeletionVector, remember bool) (bool, error) {
+func (s *Sieve) add(path string, vector *DeletionVector, remember bool) (bool, error) {
 	if !remember && len(s.marks) == 0 {
 		return true, nil
 	}
@@ -78,8 +92,7 @@ func (s *Sieve) Add(path string, vector *DeletionVector, remember bool) (bool, e
 	return true, nil
 }
 
-// Remove reports whether a remove stands. remember may be false if nothing older follows.
-func (s *Sieve) Remove(path string, vector *DeletionVector, remember bool) (bool, error) {
+func (s *Sieve) remove(path string, vector *DeletionVector, remember bool) (bool, error) {
 	key := KeyOf(path, vector)
 	m := s.marks[key]
 	if m&markAdded != 0 && uint32(m>>markBits) == s.commit {
@@ -100,18 +113,16 @@ func (s *Sieve) settle(key Key, flags mark) {
 }
 
 // Sift resolves the path of a file action from the log's file at uri, and shows it to the sieve. Any
-// other action stands.
+// other action stands. remember may be false if nothing older follows.
 func (s *Sieve) Sift(root, uri string, action Action, remember bool) (e Entry, stands bool, err error) {
 	e, stands = Entry{Action: action, URI: uri}, true
-	switch {
+	switch e.Path, err = action.File(root, uri); {
+	case err != nil:
+		return e, false, err
 	case action.Add != nil:
-		if e.Path, err = ResolvePath(root, action.Add.Path); err == nil {
-			stands, err = s.Add(e.Path, action.Add.DeletionVector, remember)
-		}
+		stands, err = s.add(e.Path, action.Add.DeletionVector, remember)
 	case action.Remove != nil:
-		if e.Path, err = ResolvePath(root, action.Remove.Path); err == nil {
-			stands, err = s.Remove(e.Path, action.Remove.DeletionVector, remember)
-		}
+		stands, err = s.remove(e.Path, action.Remove.DeletionVector, remember)
 	}
 	if err != nil {
 		return e, false, damaged(uri, err)
@@ -178,8 +189,14 @@ func (s *Segment) Header(ctx context.Context) (*Protocol, *Metadata, error) {
 	}
 	oldest := CommitName(0)
 	if s.Checkpoint != nil {
-		if err := found.FillHeader(s.Log.CheckpointActions(ctx, s.Checkpoint, Header)); err != nil {
-			return nil, nil, err
+		for action, err := range s.Log.CheckpointActions(ctx, s.Checkpoint, Header) {
+			if err != nil {
+				return nil, nil, err
+			}
+			found.Protocol, found.Metadata = cmp.Or(found.Protocol, action.Protocol), cmp.Or(found.Metadata, action.Metadata)
+			if found.Protocol != nil && found.Metadata != nil {
+				break
+			}
 		}
 		oldest = s.Checkpoint.Names[0]
 	}
@@ -189,7 +206,7 @@ func (s *Segment) Header(ctx context.Context) (*Protocol, *Metadata, error) {
 	return found.Protocol, found.Metadata, nil
 }
 
-// FillHeader sets Protocol and Metadata, where they are nil, from a commit's or checkpoint's actions.
+// FillHeader sets Protocol and Metadata, where they are nil, from a commit's actions.
 func (a *Action) FillHeader(actions iter.Seq2[Action, error]) error {
 	known := *a
 	for action, err := range actions {

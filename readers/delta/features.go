@@ -1,0 +1,160 @@
+package delta
+
+import (
+	"cmp"
+	"encoding/json"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/xlate-io/xlate/internal/deltalog"
+	"github.com/xlate-io/xlate/model"
+)
+
+const (
+	maxReaderVersion  = 3
+	featureWriter     = 7 // the writer version from which features are listed
+	changeFeedWriter  = 4 // the writer version that implies change data feed
+	mappingReader     = 2 // the reader version that implies column mapping
+	mappingModeKey    = "delta.columnMapping.mode"
+	stringPrefixKey   = "delta.dataSkippingStringPrefixLength"
+	constraintsPrefix = "delta.constraints."
+)
+
+var readerFeatures = []string{
+	"columnMapping", "deletionVectors", "timestampNtz", "v2Checkpoint", "vacuumProtocolCheck",
+	"typeWidening", "typeWidening-preview", "variantType", "variantType-preview", "variantShredding", "variantShredding-preview",
+}
+
+// elsewhere lists the properties that say that a table's newest commits need not be in its folder.
+var elsewhere = []string{
+	"delta.coordinatedCommits.commitCoordinator-preview", "delta.managedCommit.commitOwner-preview", "delta.redirectWriterOnly-preview",
+}
+
+// checkProtocol refuses a table that cannot be read exactly from its log.
+func checkProtocol(p *deltalog.Protocol, m *deltalog.Metadata) error {
+	if p.MinReaderVersion < 1 || p.MinReaderVersion > maxReaderVersion {
+		return model.Refuse("upgrade xlate", "the table needs Delta reader version %d, and xlate reads 1 to %d", p.MinReaderVersion, maxReaderVersion)
+	}
+	for _, feature := range p.ReaderFeatures {
+		if !slices.Contains(readerFeatures, feature) {
+			return model.Refuse("remove it with ALTER TABLE ... DROP FEATURE, or upgrade xlate",
+				"the table uses the Delta reader feature %s, which xlate does not support", feature)
+		}
+	}
+	for _, key := range elsewhere {
+		if m.Configuration[key] != "" {
+			return model.Refuse("have the table commit to its own folder again",
+				"the table sets %s, so its newest commits may not be in %s", key, deltalog.DirName)
+		}
+	}
+	if provider := m.Format.Provider; provider != "" && !strings.EqualFold(provider, "parquet") {
+		return model.Refuse("rewrite the table as Parquet", "the table's data files are in the format %q", provider)
+	}
+	return nil
+}
+
+// A mapping is the way in which fields are found in files.
+type mapping string
+
+const (
+	unmapped mapping = "none"
+	byName   mapping = "name"
+	byID     mapping = "id"
+)
+
+func supportsMapping(p *deltalog.Protocol) bool {
+	return p.MinReaderVersion == mappingReader || slices.Contains(p.ReaderFeatures, "columnMapping")
+}
+
+func mappingOf(p *deltalog.Protocol, m *deltalog.Metadata, schema model.Schema) (mapping, error) {
+	mode := mapping(strings.ToLower(cmp.Or(m.Configuration[mappingModeKey], string(unmapped))))
+	switch {
+	case mode != unmapped && mode != byName && mode != byID:
+		return mode, model.Refuse("upgrade xlate", "the table has the unknown column mapping mode %q", mode)
+	case mode == unmapped || supportsMapping(p):
+		return mode, nil
+	}
+	// The protocol says to ignore the mode here, and some readers do not.
+	for n := range schema.All() {
+		if n.NameInFiles() != n.Name {
+			return mode, model.Refuse("add the feature columnMapping to the table's protocol",
+				"column %s is mapped, but the table's protocol does not allow column mapping", n.Dotted())
+		}
+	}
+	return unmapped, nil
+}
+
+// altersFiles reports whether the table has, or may have had, a feature that makes files differ
+// from the schema. The protocol remembers what the properties forget.
+func altersFiles(p *deltalog.Protocol) bool {
+	if supportsMapping(p) || p.MinWriterVersion >= changeFeedWriter && p.MinWriterVersion < featureWriter {
+		return true
+	}
+	return slices.ContainsFunc(slices.Concat(p.ReaderFeatures, p.WriterFeatures), func(feature string) bool {
+		switch strings.TrimSuffix(feature, "-preview") {
+		case "appendOnly", "invariants", "checkConstraints", "generatedColumns", "identityColumns", "allowColumnDefaults",
+			"deletionVectors", "timestampNtz", "v2Checkpoint", "vacuumProtocolCheck", "checkpointProtection",
+			"domainMetadata", "clustering", "inCommitTimestamp", "variantType", "variantShredding":
+			return false
+		}
+		return true // such as changeDataFeed, rowTracking, typeWidening, icebergCompatV2 and xlate's own
+	})
+}
+
+// checkNotes refuses a column whose values or comparisons depend on its metadata.
+func checkNotes(notes []deltalog.Note) error {
+	for _, note := range notes {
+		switch note.Key {
+		case "__CHAR_VARCHAR_TYPE_STRING":
+			if strings.Contains(strings.ReplaceAll(strings.ToLower(note.Value), "varchar(", ""), "char(") {
+				return model.Refuse("change its type to STRING with ALTER TABLE ... ALTER COLUMN",
+					"column %s is of type %s, which Spark pads with spaces when it reads and compares", note.Column, note.Value)
+			}
+		case "__COLLATIONS":
+			var collations map[string]string
+			err := json.Unmarshal([]byte(note.Value), &collations)
+			maps.DeleteFunc(collations, func(_, name string) bool { return strings.EqualFold(name, "spark.UTF8_BINARY") })
+			if err != nil || len(collations) > 0 {
+				return model.Refuse("change its collation to UTF8_BINARY",
+					"column %s has the collation %s, so filters on it would match other rows", note.Column, note.Value)
+			}
+		}
+	}
+	return nil
+}
+
+var untranslatedNotes = map[string]string{
+	"delta.generationExpression": "generated column",
+	"delta.identity.start":       "identity column",
+	"delta.invariants":           "invariant on column",
+	"CURRENT_DEFAULT":            "default of column",
+	"__CHAR_VARCHAR_TYPE_STRING": "length limit of column",
+}
+
+var untranslatedProperties = map[string]string{
+	"delta.appendOnly":           "append-only rule",
+	"delta.enableChangeDataFeed": "change data feed",
+	"delta.enableRowTracking":    "row tracking",
+}
+
+// untranslated names what the table uses and the model does not carry.
+func untranslated(p *deltalog.Protocol, m *deltalog.Metadata, notes []deltalog.Note) []string {
+	var names []string
+	for _, note := range notes {
+		if name, ok := untranslatedNotes[note.Key]; ok {
+			names = append(names, name+" "+note.Column)
+		}
+	}
+	for _, key := range slices.Sorted(maps.Keys(m.Configuration)) {
+		if constraint, ok := strings.CutPrefix(key, constraintsPrefix); ok {
+			names = append(names, "check constraint "+constraint)
+		} else if name, ok := untranslatedProperties[key]; ok && strings.EqualFold(m.Configuration[key], "true") {
+			names = append(names, name)
+		}
+	}
+	if slices.Contains(p.WriterFeatures, "clustering") {
+		names = append(names, "clustering")
+	}
+	return names
+}

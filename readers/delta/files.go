@@ -1,0 +1,137 @@
+package delta
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"iter"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/RoaringBitmap/roaring/v2/roaring64"
+
+	"github.com/xlate-io/xlate/internal/deltalog"
+	"github.com/xlate-io/xlate/model"
+)
+
+func (r *reader) Files(ctx context.Context, table *model.Table) iter.Seq2[*model.File, error] {
+	return func(yield func(*model.File, error) bool) {
+		n, v, err := r.viewOf(table)
+		var segment *deltalog.Segment
+		if err == nil {
+			segment, err = r.segment(ctx, n, table.Position)
+		}
+		if err != nil {
+			yield(nil, err)
+			return
+		}
+		var live int64
+		for entry, err := range segment.Replay(ctx, deltalog.Adds|deltalog.Stats) {
+			if err != nil {
+				yield(nil, err)
+				return
+			}
+			if entry.Add == nil {
+				continue
+			}
+			if live++; !yield(v.file(entry.Path, entry.Add), nil) {
+				return
+			}
+		}
+		if err := segment.CheckCount(ctx, live); err != nil {
+			yield(nil, err)
+		}
+	}
+}
+
+// viewOf returns the version and the view of a table that Table returned.
+func (r *reader) viewOf(table *model.Table) (int64, *view, error) {
+	at, v, err := r.recall(table.Memory)
+	n, ok := number(at)
+	if err == nil && (!ok || at != table.Position || n > r.log.Head) {
+		err = errors.New("the table is not one that this reader returned")
+	}
+	return n, v, err
+}
+
+// file returns the file of an add. All the parsing is left to Describe, which runs on every core.
+func (v *view) file(path string, add *deltalog.Add) *model.File {
+	f := &model.File{Path: path, Size: add.Size}
+	f.Describe = func(ctx context.Context, f *model.File) error { return v.describe(ctx, f, add) }
+	if add.DeletionVector != nil {
+		f.Deletes = &model.Deletes{Load: func(ctx context.Context) (*roaring64.Bitmap, error) {
+			positions, err := add.DeletionVector.Load(ctx, v.log.Store, v.log.Root)
+			if err != nil {
+				return nil, fmt.Errorf("the deleted rows of %s: %w", path, err)
+			}
+			return positions, nil
+		}}
+	}
+	return f
+}
+
+func (v *view) describe(ctx context.Context, f *model.File, add *deltalog.Add) (err error) {
+	if f.Partition, err = v.partitionValues(add.PartitionValues); err != nil {
+		return fmt.Errorf("%s: %w", f.Path, err)
+	}
+	logged := v.stats.Parse(add.Stats, add.DeletionVector != nil)
+	f.Rows, f.Shape, f.Stats = logged.Rows.N, v.assumed, logged.Columns
+	// Statistics are of stored columns, so they betray a file that holds more than is assumed.
+	holdsMore := logged.Strangers || slices.ContainsFunc(v.partitions, func(p partition) bool { return f.Stats[p.leaf] != model.Stats{} })
+	if !v.assumable || v.Files != plain || v.options.Footers || !logged.Rows.Known || holdsMore {
+		if err := v.readFooter(ctx, f, logged); err != nil {
+			return err
+		}
+	}
+	for i, p := range v.partitions {
+		f.Stats[p.leaf] = constantStats(f.Partition[i], p.Type.Kind, f.Rows)
+	}
+	return nil
+}
+
+func (v *view) partitionValues(logged deltalog.Pairs) ([]model.Value, error) {
+	if len(v.partitions) == 0 {
+		return nil, nil
+	}
+	if logged == nil {
+		return nil, errors.New("the log has no partition values for it")
+	}
+	values := make([]model.Value, len(v.partitions))
+	for i, p := range v.partitions {
+		at := p.indexIn(logged)
+		if at < 0 {
+			continue // some writers leave out a null
+		}
+		var err error
+		if values[i], err = deltalog.ParsePartitionValue(logged[at].Value, p.Type, v.options.Zone); err != nil {
+			return nil, fmt.Errorf("column %s: %w", p.Name, err)
+		}
+	}
+	return values, nil
+}
+
+func (p partition) indexIn(logged deltalog.Pairs) int {
+	name := p.NameInFiles()
+	if at := slices.IndexFunc(logged, func(e deltalog.Pair) bool { return e.Key == name }); at >= 0 {
+		return at
+	}
+	return slices.IndexFunc(logged, func(e deltalog.Pair) bool { return strings.EqualFold(e.Key, name) })
+}
+
+// constantStats describes a column that has one value in every row.
+func constantStats(value model.Value, kind model.Kind, rows int64) model.Stats {
+	stats := model.Stats{Nulls: model.Counted(0)}
+	if kind.Floating() {
+		stats.NaNs = model.Counted(0)
+	}
+	switch {
+	case value.IsNull() || rows == 0:
+		stats.Nulls.N = rows
+	case kind.Floating() && math.IsNaN(value.Float()):
+		stats.NaNs.N = rows
+	default:
+		stats.Min, stats.Max = value, value
+	}
+	return stats
+}
