@@ -1,0 +1,120 @@
+package engines
+
+// The limits of Iceberg's readers on how files store lists.
+var (
+	IcebergTwoLevelLists = declare(Limit{
+		Format: "iceberg", What: "two-level lists", Remedy: threeLevelRemedy,
+		Faults: []Fault{
+			{Engine: Spark, Effect: "fails, or joins the lists of many rows", Evidence: "hudi_v9_cow_old_lists; apache/iceberg#9497"},
+			{Engine: Snowflake, Effect: "cannot read them", Evidence: "Snowflake's manual, Apache Iceberg tables, considerations and limitations"},
+		},
+	})
+	IcebergAwkwardTwoLevelLists = declare(Limit{
+		Format: "iceberg", Remedy: threeLevelRemedy,
+		What: "two-level lists of maps or of one-field structs, inside maps, or with a struct that has gained a field",
+		Faults: []Fault{
+			{Engine: DuckDB, Effect: "fails or reads nulls", Evidence: "DuckDB 1.5.5, on files that Hudi 0.15.0 wrote"},
+		},
+	})
+	IcebergOmittedListsOfMaps = declare(Limit{
+		Format: "iceberg", What: "two-level lists of maps, even in a column that is left out", Remedy: threeLevelRemedy,
+		Faults: []Fault{
+			{Engine: Spark, Effect: "fails on every column", Evidence: "Iceberg 1.11.0, on files that Hudi 0.15.0 wrote"},
+		},
+	})
+	IcebergNullListsOfStructs = declare(Limit{
+		Format: "iceberg", What: "lists of structs",
+		Faults: []Fault{
+			{Engine: PyIceberg, Effect: "reads a null list as an empty one", Native: true, Evidence: "iceberg_nested"},
+		},
+	})
+)
+
+const threeLevelRemedy = "set parquet.avro.write-old-list-structure=false in the writer's Hadoop configuration, and rewrite the files"
+
+// The limits of Iceberg's readers on finding a field in a file.
+var (
+	IcebergNoIDs = declare(Limit{
+		Format: "iceberg", What: "files without field ids", Remedy: "rewrite the files with Parquet field ids",
+		Faults: []Fault{
+			{Engine: Snowflake, Effect: "may ignore the name mapping", Evidence: "apache/incubator-xtable#391"},
+		},
+	})
+	IcebergNoInnerIDs = declare(Limit{
+		Format: "iceberg", What: "lists and maps without inner field ids, in files that have other ids", Remedy: innerIDsRemedy,
+		Faults: []Fault{
+			{Engine: Spark, Effect: "fails", Evidence: "delta_mapped_lists"},
+			{Engine: DuckDB, Effect: "fails or reads null elements", Evidence: "delta_mapped_lists"},
+			{Engine: Snowflake, Effect: "may ignore the name mapping", Evidence: "apache/incubator-xtable#391"},
+		},
+	})
+	IcebergNoStructElementID = declare(Limit{
+		Format: "iceberg", What: "lists of structs without an element id, in files that have other ids", Remedy: innerIDsRemedy,
+		Faults: []Fault{
+			{Engine: DuckDB, Effect: "reads null elements", Evidence: "DuckDB 1.5.5, on files that Delta 3.3.2 wrote"},
+			{Engine: Snowflake, Effect: "may ignore the name mapping", Evidence: "apache/incubator-xtable#391"},
+		},
+	})
+	IcebergSomeIDs = declare(Limit{
+		Format: "iceberg", What: "columns without a fitting field id, in files that have other ids",
+		Faults: []Fault{
+			{Engine: Spark, Effect: "reads nulls or another column", Evidence: "Iceberg's ReadConf skips the name mapping if a file has any id"},
+			{Engine: DuckDB, Effect: "may read nulls or another column", Evidence: "duckdb-iceberg's ApplyFieldMapping stops at a column that has an id"},
+			{Engine: Trino, Effect: "reads nulls or another column", Evidence: "Trino's IcebergPageSourceProvider skips the name mapping if a file has any id"},
+			{Engine: Athena, Effect: "reads nulls or another column", Evidence: "Trino's source, on which Athena is built"},
+			{Engine: Snowflake, Effect: "may ignore the name mapping", Evidence: "apache/incubator-xtable#391"},
+		},
+	})
+	IcebergReusedNames = declare(Limit{
+		Format: "iceberg", What: "a name that stands for two columns, in files that lack some field ids",
+		Faults: []Fault{
+			{Engine: PyIceberg, Effect: "reads nulls or another column", Evidence: "PyIceberg's pyarrow_to_schema ignores every id if one is missing"},
+		},
+	})
+	IcebergNamesByCase = declare(Limit{
+		Format: "iceberg", What: "names that differ only in case, in files without field ids", Remedy: "rename one of the columns",
+		Faults: []Fault{
+			{Engine: DuckDB, Effect: "takes one column for the other", Evidence: "duckdb-iceberg's ApplyFieldMapping ignores case"},
+			{Engine: Trino, Effect: "fails", Evidence: "Trino's IcebergPageSourceProvider puts the name mapping in lower case"},
+			{Engine: Athena, Effect: "fails", Evidence: "Trino's source, on which Athena is built"},
+		},
+	})
+)
+
+const innerIDsRemedy = "rewrite the files with ids on elements, keys and values, as Delta does under delta.enableIcebergCompatV2"
+
+// The limits of Iceberg's readers on types, versions and paths.
+var (
+	IcebergDistantInt96 = declare(Limit{
+		Format: "iceberg", What: "INT96 timestamps before 1677 or after 2262",
+		Remedy: "rewrite the files with spark.sql.parquet.outputTimestampType=TIMESTAMP_MICROS",
+		Faults: []Fault{
+			{Engine: PyIceberg, Effect: "reads another date", Evidence: "PyIceberg 0.12.0 reads 9999-12-31 as a day of 1816"},
+		},
+	})
+	IcebergTimes = declare(Limit{
+		Format: "iceberg", What: "times of day and nanosecond timestamps",
+		Faults: []Fault{
+			{Engine: Spark, Effect: "cannot load the table", Native: true, Evidence: "Iceberg's TypeToSparkType"},
+		},
+	})
+	IcebergVariants = declare(Limit{
+		Format: "iceberg", What: "variants",
+		Faults: []Fault{
+			{Engine: Spark, Effect: "reads them from release 4.0", Native: true, Evidence: "Iceberg's TypeToSparkType"},
+			{Engine: PyIceberg, Effect: "cannot load the table", Native: true, Evidence: "PyIceberg 0.12.0 has no such type"},
+		},
+	})
+	IcebergVersion3 = declare(Limit{
+		Format: "iceberg", What: "format version 3", Remedy: "sync with --iceberg-version 2",
+		Faults: []Fault{
+			{Engine: Athena, Effect: "cannot load the table", Evidence: "Athena's user guide, Using Apache Iceberg tables"},
+		},
+	})
+	IcebergURLCharacters = declare(Limit{
+		Format: "iceberg", What: "object keys that hold # or ?",
+		Faults: []Fault{
+			{Engine: PyIceberg, Effect: "cannot find the file", Native: true, Evidence: "PyIceberg's PyArrowFileIO.parse_location"},
+		},
+	})
+)

@@ -1,0 +1,54 @@
+package iceberg
+
+import (
+	"slices"
+
+	"github.com/xlate-io/xlate/internal/engines"
+	"github.com/xlate-io/xlate/internal/target"
+	"github.com/xlate-io/xlate/model"
+)
+
+// cure returns the shape of a copy that needs no name mapping: every column has an id. Types and
+// encodings stay as they are wherever the engines read them, so that most copies need only a footer.
+func (n *numbering) cure(class *target.Class, named []engines.Engine) *model.Shape {
+	shape := *class.Shape
+	shape.Columns = cloneColumns(shape.Columns)
+	convertInt96 := class.Traits&distantTimestamps != 0 && engines.IcebergDistantInt96.Fails(named)
+
+	inFile, spare := map[int32]bool{}, int32(firstSpareID)
+	for c := range shape.All() {
+		c.Encoding &^= model.TwoLevel
+		for i := range c.Children {
+			if names := innerNames(c.Type.Kind, i); names != nil {
+				c.Children[i].Name = names[0]
+			}
+		}
+		field, read := n.live[c.Field]
+		if !read {
+			// An omitted column keeps the id that it would have if it came back.
+			candidates := []int32{c.ID, c.Field}
+			free := func(id int32) bool { return id > 0 && n.owners[id] == 0 && !inFile[id] }
+			for !slices.ContainsFunc(candidates, free) {
+				spare++
+				candidates = []int32{spare}
+			}
+			c.ID = candidates[slices.IndexFunc(candidates, free)]
+			inFile[c.ID] = true
+			continue
+		}
+		c.ID = n.ids[c.Field]
+		if !readable(c, field.Type) || c.Encoding&model.Julian != 0 || convertInt96 && c.Encoding&model.Int96 != 0 {
+			c.Type, c.Encoding = field.Type, 0
+			c.Type.Fields = nil
+		}
+	}
+	return &shape
+}
+
+func cloneColumns(columns []model.Column) []model.Column {
+	columns = slices.Clone(columns)
+	for i := range columns {
+		columns[i].Children = cloneColumns(columns[i].Children)
+	}
+	return columns
+}

@@ -1,0 +1,132 @@
+package iceberg
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+
+	"github.com/RoaringBitmap/roaring/v2/roaring64"
+
+	"github.com/xlate-io/xlate/internal/bitmap"
+	"github.com/xlate-io/xlate/internal/icebergspec"
+	"github.com/xlate-io/xlate/internal/parquet"
+	"github.com/xlate-io/xlate/internal/sidefile"
+	"github.com/xlate-io/xlate/internal/target"
+	"github.com/xlate-io/xlate/model"
+	"github.com/xlate-io/xlate/storage"
+)
+
+// maxVectorBytes is the most that the length at the start of a vector's frame can announce.
+const maxVectorBytes = 1<<31 - 1
+
+var positionSchema = model.Schema{Fields: []model.Field{
+	{ID: icebergspec.DeletePathID, Name: "file_path", Type: model.Type{Kind: model.String}, Required: true},
+	{ID: icebergspec.DeletePositionID, Name: "pos", Type: model.Type{Kind: model.Int64}, Required: true},
+}}
+
+// writeDeletes writes the dead rows of one data file, and returns their entry.
+//
+// Vectors do not share a Puffin file: PyIceberg applies every vector in a file that it opens, even
+// one that has since been replaced.
+func (c *commit) writeDeletes(ctx context.Context, file target.Added) (*icebergspec.Entry, error) {
+	positions, err := file.Deletes.Load(ctx)
+	if err != nil {
+		return nil, err
+	}
+	e := c.newEntry(icebergspec.Added)
+	e.Content, e.ReferencedFile, e.Rows = icebergspec.PositionDeletes, []byte(file.Path), int64(positions.GetCardinality())
+	e.Partition = c.classes[file.Class].values(nil, file.File)
+
+	var content []byte
+	extension := ".parquet"
+	if c.metadata.FormatVersion >= 3 {
+		positions.RunOptimize()
+		frame := bitmap.AppendFrame(nil, positions)
+		e.Format, e.ContentOffset, e.ContentSize, extension = icebergspec.Puffin, icebergspec.VectorOffset, int64(len(frame)), ".puffin"
+		content, err = icebergspec.VectorFile(frame, file.Path, e.Rows)
+	} else {
+		// Equal bounds on the path tell readers that the file is for this data file alone.
+		e.Lower = []icebergspec.ColumnBound{{Field: icebergspec.DeletePathID, Value: e.ReferencedFile}}
+		e.Upper = e.Lower
+		content, err = positionFile(file.Path, positions)
+	}
+	if err != nil {
+		return nil, err
+	}
+	name := sidefile.Name{Version: c.attempt.version, Kind: sidefile.Deletes, Origin: sidefile.KeyOf(file.Source)}
+	uri := storage.Join(c.sideDir(), name.Fresh(extension))
+	e.Path, e.Size = []byte(uri), int64(len(content))
+	return e, c.put(ctx, uri, storage.Content(content))
+}
+
+func positionFile(dataFile string, positions *roaring64.Bitmap) ([]byte, error) {
+	var content bytes.Buffer
+	out, err := parquet.NewWriter(&content, positionSchema, parquet.WriterOptions{FieldIDs: true})
+	if err != nil {
+		return nil, err
+	}
+	row := []parquet.Datum{{Value: model.Bytes(dataFile)}, {}}
+	for each := positions.Iterator(); each.HasNext(); {
+		row[1].Value = model.Int(int64(each.Next()))
+		if err := out.Write(row); err != nil {
+			return nil, err
+		}
+	}
+	err = out.Close()
+	return content.Bytes(), err
+}
+
+// A deleteFile is what a manifest says of a side file of deletes.
+type deleteFile struct {
+	name string
+	rows int64
+	// offset and size locate a vector, and are Unknown in a file of positions.
+	offset, size int64
+}
+
+func (w *writer) loader(d deleteFile) *model.Deletes {
+	return &model.Deletes{Load: func(ctx context.Context) (*roaring64.Bitmap, error) {
+		uri, read := storage.Join(w.sideDir(), d.name), w.readVector
+		if d.offset == icebergspec.Unknown {
+			read = w.readPositions
+		}
+		positions, err := read(ctx, uri, d)
+		if err != nil {
+			return nil, w.overtaken(ctx, err)
+		}
+		if n := positions.GetCardinality(); n != uint64(d.rows) {
+			return nil, fmt.Errorf("%s has %d positions, and its manifest says %d; sync with --rebuild", uri, n, d.rows)
+		}
+		return positions, nil
+	}}
+}
+
+func (w *writer) readVector(ctx context.Context, uri string, d deleteFile) (*roaring64.Bitmap, error) {
+	data, _, err := storage.ReadAll(ctx, w.store, uri, maxVectorBytes)
+	if err != nil {
+		return nil, err
+	}
+	if d.offset < 0 || d.size < 0 || d.size > int64(len(data))-d.offset {
+		return nil, fmt.Errorf("%s is too short for its deletion vector; sync with --rebuild", uri)
+	}
+	positions, err := bitmap.DecodeFrame(data[d.offset : d.offset+d.size])
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w; sync with --rebuild", uri, err)
+	}
+	return positions, nil
+}
+
+func (w *writer) readPositions(ctx context.Context, uri string, _ deleteFile) (*roaring64.Bitmap, error) {
+	file, err := parquet.Open(ctx, w.store, uri)
+	if err != nil {
+		return nil, err
+	}
+	positions, projection := roaring64.New(), model.Schema{Fields: positionSchema.Fields[1:]}
+	for row, err := range file.Read(ctx, projection.Bind(file.Columns, model.MatchID), projection) {
+		if err != nil {
+			return nil, err
+		}
+		positions.Add(uint64(row[0].Value.Int()))
+	}
+	return positions, nil
+}

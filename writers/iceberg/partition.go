@@ -1,0 +1,107 @@
+package iceberg
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/xlate-io/xlate/internal/icebergspec"
+	"github.com/xlate-io/xlate/model"
+)
+
+func identityOf(field int32) model.PartitionField {
+	return model.PartitionField{Field: field, Transform: model.Identity}
+}
+
+// A partitioning is how the entries of one class are partitioned.
+type partitioning struct {
+	fields []model.PartitionField
+	from   []int // where each field's value is in File.Partition
+	types  []model.Type
+	specID int
+	// signature differs if a manifest that was written under one cannot be copied under the other.
+	signature string
+}
+
+// partition returns the table's common fields, and after them any that stand in for a column that
+// the files lack. It adds a spec to the metadata if that has none like it.
+func (n *numbering) partition(m *icebergspec.Metadata, common []model.PartitionField, shape *model.Shape) *partitioning {
+	p := &partitioning{fields: slices.Clone(common)}
+	fed := shape.ByField()
+	for _, f := range shape.Partitioning {
+		if _, live := n.live[f.Field]; live && f.Transform == model.Identity && fed[f.Field] == nil && !slices.Contains(p.fields, f) {
+			p.fields = append(p.fields, f)
+		}
+	}
+	fields := []icebergspec.SpecField{}
+	var names []string
+	for _, f := range p.fields {
+		t := f.ValueType(n.live[f.Field].Type)
+		p.from, p.types = append(p.from, slices.Index(shape.Partitioning, f)), append(p.types, t)
+		fields = append(fields, specField(m, n.ids[f.Field], icebergspec.TransformName(f)))
+		names = append(names, icebergspec.TypeName(t))
+	}
+	at := slices.IndexFunc(m.Specs, func(s icebergspec.Spec) bool {
+		return slices.EqualFunc(s.Fields, fields, func(a, b icebergspec.SpecField) bool { return a.FieldID == b.FieldID })
+	})
+	if at < 0 {
+		spec := icebergspec.Spec{Fields: fields}
+		for _, other := range m.Specs {
+			spec.ID = max(spec.ID, other.ID+1)
+		}
+		at, m.Specs = len(m.Specs), append(m.Specs, spec)
+	}
+	p.specID = m.Specs[at].ID
+	p.signature = fmt.Sprintf("%d:%s", p.specID, strings.Join(names, ";"))
+	return p
+}
+
+// specField returns the field that a spec has for a transform of a column, or else a new one.
+func specField(m *icebergspec.Metadata, source int32, transform string) icebergspec.SpecField {
+	for _, spec := range m.Specs {
+		for _, f := range spec.Fields {
+			if f.SourceID == source && f.Transform == transform {
+				return f
+			}
+		}
+	}
+	m.LastPartitionID = max(m.LastPartitionID+1, icebergspec.FirstPartitionID)
+	return icebergspec.SpecField{SourceID: source, Transform: transform, FieldID: m.LastPartitionID}
+}
+
+// nameSpecFields names the fields of every spec after today's columns. Iceberg will not load a table
+// in which any spec uses the name of one column for a value of another.
+func nameSpecFields(specs []icebergspec.Spec, schema model.Schema) {
+	columns, owners := schema.ByID(), map[string]int32{}
+	for id, node := range columns {
+		owners[node.Dotted()] = -id
+	}
+	for i := range specs {
+		specs[i].Fields = slices.Clone(specs[i].Fields)
+		for j := range specs[i].Fields {
+			f := &specs[i].Fields[j]
+			column, live := columns[f.SourceID]
+			if live && f.Transform == string(model.Identity) {
+				f.Name = column.Dotted()
+				continue
+			}
+			if live {
+				f.Name = column.Dotted() + "_" + strings.NewReplacer("[", "_", "]", "").Replace(f.Transform)
+			}
+			for owners[f.Name] != 0 && owners[f.Name] != f.FieldID {
+				f.Name += "_"
+			}
+			owners[f.Name] = f.FieldID
+		}
+	}
+}
+
+// values appends the partition values of a file of the class.
+func (p *partitioning) values(dst []model.Value, f *model.File) []model.Value {
+	for _, i := range p.from {
+		if i >= 0 && i < len(f.Partition) { // else the manifest's writer finds a value missing
+			dst = append(dst, f.Partition[i])
+		}
+	}
+	return dst
+}

@@ -1,0 +1,86 @@
+package iceberg
+
+import (
+	"encoding/json"
+	"fmt"
+
+	"github.com/xlate-io/xlate/internal/icebergspec"
+	"github.com/xlate-io/xlate/internal/target"
+)
+
+// memory is what one plan tells the next, by way of the sync state.
+type memory struct {
+	// IDs has the Iceberg id of each of the model's fields.
+	IDs map[int32]int32 `json:"ids"`
+	// Specs has the signature of each class's partitioning.
+	Specs map[int]string `json:"specs,omitempty"`
+}
+
+// past is what the target's earlier versions bind a plan to.
+type past struct {
+	ids     map[int32]int32
+	specs   map[int]string
+	mapping icebergspec.NameMapping
+	// types has the newest type of every id that a schema has had.
+	types            map[int32]string
+	partitionSources map[int32]bool
+	lastColumnID     int32
+	// inheritedFields is the schema of a target that is being adopted.
+	inheritedFields []icebergspec.Field
+}
+
+func (w *writer) recall(stored json.RawMessage) (*past, error) {
+	p := &past{types: map[int32]string{}, partitionSources: map[int32]bool{}}
+	if w.base == nil {
+		return p, nil
+	}
+	var remembered memory
+	if len(stored) > 0 {
+		if err := json.Unmarshal(stored, &remembered); err != nil {
+			return nil, fmt.Errorf("%s: its %s is damaged (%w); sync with --rebuild", w.base.URI, target.StateKey, err)
+		}
+	}
+	m := w.base.Metadata
+	p.ids, p.specs, p.lastColumnID = remembered.IDs, remembered.Specs, m.LastColumnID
+	if text := m.Properties[icebergspec.NameMappingProperty]; text != "" {
+		var err error
+		if p.mapping, err = icebergspec.ParseNameMapping(text); err != nil {
+			return nil, icebergspec.InFile(w.base.URI, err)
+		}
+	}
+	current := m.Schema(m.CurrentSchemaID)
+	for _, schema := range m.Schemas {
+		p.noteTypes(schema.Fields)
+	}
+	p.noteTypes(current.Fields)
+	if w.head.Standing == target.XTable {
+		p.inheritedFields = current.Fields
+		return p, nil
+	}
+	for _, spec := range m.Specs {
+		for _, f := range spec.Fields {
+			p.partitionSources[f.SourceID] = true
+		}
+	}
+	return p, nil
+}
+
+func (p *past) noteTypes(fields []icebergspec.Field) {
+	for _, f := range fields {
+		p.types[f.ID] = f.Type.Name
+		p.noteTypes(f.Type.Fields)
+	}
+}
+
+// outdates reports whether the statistics in existing entries would mean something else under n.
+func (p *past) outdates(n *numbering) bool {
+	for field, id := range n.ids {
+		former, known := p.ids[field]
+		name, used := p.types[id]
+		was, _ := icebergspec.ParseType(name)
+		if known && (former != id || !promotes(was, n.live[field].Type)) || !known && used {
+			return true
+		}
+	}
+	return false
+}

@@ -1,0 +1,131 @@
+package iceberg
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"reflect"
+	"slices"
+
+	"github.com/google/uuid"
+
+	"github.com/xlate-io/xlate/internal/icebergspec"
+	"github.com/xlate-io/xlate/internal/target"
+	"github.com/xlate-io/xlate/internal/usage"
+	"github.com/xlate-io/xlate/model"
+)
+
+// A design is the part of a plan that Commit follows.
+type design struct {
+	// metadata is the next version, but for its snapshot and state.
+	metadata icebergspec.Metadata
+	ids      map[int32]int32
+	classes  map[int]*partitioning
+	// partitionings has those of the classes and that of the table, by signature.
+	partitionings map[string]*partitioning
+	// formerSpecs has the signature that each class's manifests were written under.
+	formerSpecs map[int]string
+	// afresh says that no manifest can be kept, and forget that no older snapshot can.
+	afresh, forget bool
+}
+
+func (w *writer) Plan(in target.Input) (target.Plan, error) {
+	version := cmp.Or(in.IcebergVersion, 2)
+	if version != 2 && version != 3 {
+		return target.Plan{}, usage.Errorf("--iceberg-version is %d; it must be 2 or 3", version)
+	}
+	past, err := w.recall(in.Memory)
+	if err != nil {
+		return target.Plan{}, err
+	}
+	classes := in.Census.Classes
+	schema, notes := publishable(in.Table.Schema, version)
+	n := number(schema, classes, past)
+	names := mapNames(schema, classes, n)
+
+	d := &design{ids: n.ids, classes: map[int]*partitioning{}, formerSpecs: past.specs, metadata: w.baseMetadata()}
+	m := &d.metadata
+	d.forget = w.base != nil && (w.inherited() || names.remapped)
+	d.afresh = w.base != nil && (w.inherited() || past.ids == nil || m.FormatVersion != version || past.outdates(n))
+	plan := target.Plan{
+		Findings: checkSchema(schema, version), Notes: notes, Detail: d, Types: map[int32]string{},
+		Cure: func(class *target.Class) *model.Shape { return n.cure(class, in.Engines) },
+	}
+	if m.FormatVersion > version {
+		plan.Findings = append(plan.Findings, target.Finding{
+			Cause:  fmt.Sprintf("the target has format version %d, and Iceberg cannot go back to %d", m.FormatVersion, version),
+			Remedy: fmt.Sprintf("sync with --iceberg-version %d, or with --rebuild", m.FormatVersion),
+		})
+	}
+	if w.home == w.root {
+		plan.Notes = append(plan.Notes, fmt.Sprintf("the metadata lies in %s, which Delta's VACUUM deletes if it is run on that table", w.metadataDir()))
+	}
+	for id, node := range n.live {
+		plan.Types[id] = icebergspec.TypeName(node.Type)
+	}
+	for _, f := range in.Census.Common(in.Table.Partitioning) {
+		if _, live := n.live[f.Field]; live && !slices.Contains(plan.Partitioning, f) {
+			plan.Partitioning = append(plan.Partitioning, f)
+		}
+	}
+
+	remember := memory{IDs: n.ids, Specs: map[int]string{}}
+	common := n.partition(m, plan.Partitioning, new(model.Shape))
+	m.DefaultSpecID, d.partitionings = common.specID, map[string]*partitioning{common.signature: common}
+	for _, class := range classes {
+		plan.Findings = append(plan.Findings, checkClass(in.Table, class, names)...)
+		p := n.partition(m, plan.Partitioning, class.Shape)
+		d.classes[class.ID], d.partitionings[p.signature], remember.Specs[class.ID] = p, p, p.signature
+		if former, published := past.specs[class.ID]; published && former != p.signature {
+			d.afresh = true
+		}
+	}
+	plan.Redescribe = d.afresh && in.Kept > 0
+
+	m.FormatVersion, m.LastColumnID = version, n.lastColumnID()
+	d.setSchema(publishedSchema(schema, classes, n.ids))
+	if m.Properties, err = tableProperties(in, n.live, names.root.mapping()); err != nil {
+		return target.Plan{}, err
+	}
+	plan.Memory, err = json.Marshal(remember)
+	return plan, err
+}
+
+// baseMetadata returns a copy of the head's metadata, or that of a table with nothing in it.
+func (w *writer) baseMetadata() icebergspec.Metadata {
+	m := icebergspec.Metadata{TableUUID: uuid.NewString(), LastPartitionID: icebergspec.FirstPartitionID - 1}
+	if w.base != nil {
+		m = *w.base.Metadata
+		m.TableUUID = cmp.Or(m.TableUUID, uuid.NewString())
+	}
+	// Some engines delete the location on DROP TABLE, so it is never the source's root.
+	m.Location = location(w.root)
+	m.Schemas, m.Specs = slices.Clone(m.Schemas), slices.Clone(m.Specs)
+	return m
+}
+
+// setSchema makes a schema the current one, and with the history drops the schemas and specs of its own.
+func (d *design) setSchema(schema model.Schema) {
+	m := &d.metadata
+	next := icebergspec.NewSchema(0, schema)
+	at := slices.IndexFunc(m.Schemas, func(s icebergspec.Schema) bool {
+		return len(s.IdentifierFieldIDs) == 0 && reflect.DeepEqual(s.Fields, next.Fields)
+	})
+	if at < 0 {
+		for _, s := range m.Schemas {
+			next.ID = max(next.ID, s.ID+1)
+		}
+		at, m.Schemas = len(m.Schemas), append(m.Schemas, next)
+	}
+	m.CurrentSchemaID = m.Schemas[at].ID
+	if d.forget {
+		used := map[int]bool{}
+		for _, p := range d.partitionings {
+			used[p.specID] = true
+		}
+		m.Schemas = m.Schemas[at : at+1]
+		m.Specs = slices.DeleteFunc(m.Specs, func(s icebergspec.Spec) bool { return !used[s.ID] })
+		m.SortOrders, m.DefaultSortOrderID, m.Other = nil, 0, nil
+	}
+	nameSpecFields(m.Specs, schema)
+}

@@ -1,0 +1,58 @@
+package iceberg
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/xlate-io/xlate/internal/icebergspec"
+	"github.com/xlate-io/xlate/internal/target"
+	"github.com/xlate-io/xlate/internal/usage"
+	"github.com/xlate-io/xlate/model"
+)
+
+// The table properties that xlate sets, besides the sync state and the name mapping.
+const (
+	// versionProperty is the number of the last metadata file that xlate wrote.
+	versionProperty = "xlate.version"
+	stageProperty   = "xlate.stage"
+	// unsweptProperty says that a commit dropped the table's history, whose files are still there.
+	unsweptProperty = "xlate.unswept"
+	// gcProperty, while false, makes engines refuse to delete the files that the source owns.
+	gcProperty    = "gc.enabled"
+	metricsPrefix = "write.metadata.metrics.column."
+)
+
+// reserved lists the properties that would have another writer move or delete what xlate looks for.
+var reserved = []string{
+	"format-version", "location", "write.metadata.path", "write.metadata.compression-codec",
+	"write.metadata.delete-after-commit.enabled",
+}
+
+func tableProperties(in target.Input, live map[int32]model.Node, mapping icebergspec.NameMapping) (map[string]string, error) {
+	encoded, err := mapping.Encode()
+	if err != nil {
+		return nil, err
+	}
+	guards := map[string]string{gcProperty: "false", icebergspec.NameMappingProperty: encoded}
+	// Spark answers MIN and MAX from bounds unless it is told that a column has none. They still prune.
+	for _, id := range in.Census.Loose {
+		if node, ok := live[id]; ok {
+			guards[metricsPrefix+node.Dotted()] = "counts"
+		}
+	}
+	properties := map[string]string{}
+	if in.Table.Doc != "" {
+		properties["comment"] = in.Table.Doc
+	}
+	for _, key := range slices.Sorted(maps.Keys(in.Properties)) {
+		guard, guarded := guards[key]
+		if guarded && guard != in.Properties[key] || strings.HasPrefix(key, "xlate.") || slices.Contains(reserved, key) {
+			return nil, usage.Errorf("the table property %s guards an Iceberg target, and cannot be set; leave it out", key)
+		}
+		properties[key] = in.Properties[key]
+	}
+	maps.Copy(properties, guards)
+	properties[stageProperty] = string(target.Owned)
+	return properties, nil
+}

@@ -1,0 +1,190 @@
+package iceberg
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/xlate-io/xlate/internal/icebergspec"
+	"github.com/xlate-io/xlate/internal/target"
+	"github.com/xlate-io/xlate/storage"
+)
+
+const (
+	// The number of earlier metadata files that are kept, for readers and catalogs that lag.
+	fewestEarlierFiles = 2
+	mostEarlierFiles   = 100
+	// hintRounds bounds how often one run writes the hint while others keep committing.
+	hintRounds = 8
+)
+
+var errOutcomeUnknown = errors.New("the commit may or may not have been made")
+
+// publish commits metadata as the next version, which becomes the writer's head. It changes m.
+func (w *writer) publish(ctx context.Context, m *icebergspec.Metadata) error {
+	version := w.head.Next
+	if !w.head.Intruded {
+		m.Properties[versionProperty] = strconv.FormatInt(version, 10)
+	}
+	m.LastUpdatedMS = max(m.LastUpdatedMS, time.Now().UnixMilli())
+	if w.head.Moved && m.Location != w.base.Metadata.Location {
+		m.MetadataLog = nil
+	} else if w.base != nil {
+		log := append(slices.Clip(m.MetadataLog), icebergspec.MetadataLogItem{TimestampMS: w.base.Metadata.LastUpdatedMS, File: w.base.URI})
+		m.MetadataLog = log[max(0, len(log)-mostEarlierFiles):]
+	}
+	content, err := m.Encode()
+	if err != nil {
+		return err
+	}
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	uri := w.inMetadata(icebergspec.VersionName(version))
+	if err := w.create(ctx, uri, content); err != nil {
+		return err
+	}
+	if err := w.confirm(ctx, uri, m); err != nil {
+		return err
+	}
+	w.setBase(&icebergspec.Head{URI: uri, Metadata: m, Version: version})
+	_ = w.writeHint(context.WithoutCancel(ctx)) // upkeep repairs it
+	return nil
+}
+
+// create makes a metadata file unless it exists. After an error it looks whether it did so anyway.
+func (w *writer) create(ctx context.Context, uri string, content []byte) error {
+	_, err := w.store.Create(ctx, uri, storage.Content(content))
+	switch {
+	case err == nil:
+		return nil
+	case errors.Is(err, fs.ErrExist):
+		return target.ErrConflict
+	}
+	stored, _, readErr := storage.ReadAll(ctx, w.store, uri, icebergspec.MaxMetadataBytes)
+	switch {
+	case readErr == nil && bytes.Equal(stored, content):
+		return nil
+	case readErr == nil:
+		return target.ErrConflict
+	case errors.Is(readErr, fs.ErrNotExist) && storage.Scheme(uri) == "":
+		return err // only a request to a server can still take effect
+	}
+	return fmt.Errorf("%w (%w)", err, errOutcomeUnknown)
+}
+
+// confirm checks that a new metadata file follows the head, and did not merely take a number that
+// cleanup had freed. Cleanup deletes the oldest first, so it is enough that the base is still there.
+func (w *writer) confirm(ctx context.Context, uri string, m *icebergspec.Metadata) error {
+	if w.base != nil {
+		info, err := w.store.Stat(ctx, w.base.URI)
+		if err == nil && info.Tag == w.base.Info.Tag {
+			return nil
+		}
+	}
+	versions, err := w.listVersions(ctx)
+	if err != nil {
+		return fmt.Errorf("%w (%w)", err, errOutcomeUnknown)
+	}
+	if len(versions) > 0 && versions[len(versions)-1] == storage.Base(uri) {
+		if w.base == nil || slices.Contains(versions, storage.Base(w.base.URI)) {
+			return nil
+		}
+	} else if len(versions) > 0 {
+		newest, _, err := icebergspec.ReadMetadata(ctx, w.store, w.inMetadata(versions[len(versions)-1]))
+		if err != nil {
+			return fmt.Errorf("%w (%w)", conflictIfGone(err), errOutcomeUnknown)
+		}
+		if newest.TableUUID == m.TableUUID && (w.base == nil || newest.Snapshot(*m.CurrentSnapshotID) != nil) {
+			return nil
+		}
+	}
+	// Either no version builds on the file, or cleanup has got to it already; it must not pass for a head.
+	if err := w.store.Delete(ctx, uri); err != nil {
+		return fmt.Errorf("%w (%w)", err, errOutcomeUnknown)
+	}
+	return fmt.Errorf("%w (%w)", target.ErrConflict, errOutcomeUnknown)
+}
+
+func conflictIfGone(err error) error {
+	if errors.Is(err, fs.ErrNotExist) {
+		return target.ErrConflict
+	}
+	return err
+}
+
+// overtaken turns the lack of one of the head's files into a conflict, if that is because a later
+// version has been committed and cleaned up after.
+func (w *writer) overtaken(ctx context.Context, err error) error {
+	if !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	if head, findErr := w.findHead(ctx); findErr == nil && identify(head) != identify(w.base) {
+		return target.ErrConflict
+	}
+	return err
+}
+
+func identify(head *icebergspec.Head) string {
+	if head == nil {
+		return ""
+	}
+	return head.Metadata.TableUUID + head.URI
+}
+
+// listVersions returns the names of the numbered metadata files, oldest first.
+func (w *writer) listVersions(ctx context.Context) ([]string, error) {
+	names, err := w.list(ctx, w.metadataDir())
+	return versionsAmong(names), err
+}
+
+func versionsAmong(names []string) []string {
+	versions := slices.DeleteFunc(slices.Clone(names), func(name string) bool { return versionOf(name) < 0 })
+	slices.SortFunc(versions, func(a, b string) int { return int(versionOf(a) - versionOf(b)) })
+	return versions
+}
+
+// versionOf returns the number of a metadata file, or a negative one for any other file.
+func versionOf(uri string) int64 {
+	version, _ := icebergspec.ParseVersionName(storage.Base(uri))
+	return version
+}
+
+// writeHint points the hint at the newest version. A slow run may overwrite a newer hint, so each
+// looks for a newer version after writing: whoever writes last leaves the right number.
+func (w *writer) writeHint(ctx context.Context) error {
+	if storage.Scheme(w.home) == "" {
+		// Hadoop keeps a checksum beside a hint that it wrote, and would find ours corrupt.
+		if err := w.store.Delete(ctx, w.inMetadata("."+icebergspec.HintName+".crc")); err != nil {
+			return err
+		}
+	}
+	version := w.base.Version
+	for range hintRounds {
+		if _, err := w.store.Put(ctx, w.inMetadata(icebergspec.HintName), storage.Content(strconv.AppendInt(nil, version, 10))); err != nil {
+			return err
+		}
+		if newest, err := w.isNewest(ctx, version); newest || err != nil {
+			return err
+		}
+		versions, err := w.listVersions(ctx)
+		if err != nil || len(versions) == 0 {
+			return err
+		}
+		version = versionOf(versions[len(versions)-1])
+	}
+	return nil
+}
+
+func (w *writer) isNewest(ctx context.Context, version int64) (bool, error) {
+	overtaken, err := storage.Exists(ctx, w.store, w.inMetadata(icebergspec.VersionName(version+1)))
+	if overtaken || err != nil {
+		return false, err
+	}
+	return storage.Exists(ctx, w.store, w.inMetadata(icebergspec.VersionName(version)))
+}

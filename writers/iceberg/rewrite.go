@@ -1,0 +1,177 @@
+package iceberg
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/RoaringBitmap/roaring/v2"
+
+	"github.com/xlate-io/xlate/internal/icebergspec"
+	"github.com/xlate-io/xlate/internal/target"
+)
+
+// mostSmallManifests is how many small manifests of one kind a snapshot may inherit unmerged.
+const mostSmallManifests = 8
+
+// departures are the rows that leave one manifest.
+type departures struct {
+	all roaring.Bitmap
+	// quiet are those whose file stays in the table. They get no DELETED entry, which would let a
+	// later expiry delete the file.
+	quiet roaring.Bitmap
+}
+
+// collect notes where the entries that leave are.
+func (c *commit) collect(batch target.Batch) error {
+	for removed, err := range batch.Removed {
+		if err != nil {
+			return err
+		}
+		for at := 0; at < len(removed.Locator); at += slotBytes {
+			if at == 0 && removed.Return == target.NewDeletes && !c.afresh {
+				continue
+			}
+			if len(removed.Locator) < at+slotBytes || int(slotIn(removed.Locator[at:]).manifest) >= len(c.manifests) {
+				return fmt.Errorf("the entry of %s is not one of %s", removed.Path, c.head.MetadataFile)
+			}
+			s := slotIn(removed.Locator[at:])
+			if c.leaving[s.manifest] == nil {
+				c.leaving[s.manifest] = new(departures)
+			}
+			c.leaving[s.manifest].all.Add(s.row)
+			if at == 0 && removed.Return != target.Once {
+				c.leaving[s.manifest].quiet.Add(s.row)
+			}
+		}
+	}
+	return nil
+}
+
+func (c *commit) staying(at int) int64 {
+	if c.leaving[at] == nil {
+		return c.manifests[at].live()
+	}
+	return c.manifests[at].live() - int64(c.leaving[at].all.GetCardinality())
+}
+
+// partitioningOf returns what a manifest's entries can be copied under, or nil if they cannot be.
+func (c *commit) partitioningOf(m *manifest) *partitioning {
+	if p := c.partitionings[c.formerSpecs[m.class]]; p != nil && p.specID == m.SpecID && !c.afresh {
+		return p
+	}
+	return nil
+}
+
+// carryOver returns the manifests that stay as they are, and starts to rewrite the others.
+func (c *commit) carryOver(ctx context.Context) (kept []manifest, err error) {
+	type kind struct {
+		class   int
+		content icebergspec.Content
+	}
+	small := map[kind][]int{}
+	for at := range c.manifests {
+		switch m, staying := &c.manifests[at], c.staying(at); {
+		case staying > 0 && c.partitioningOf(m) == nil:
+			return nil, fmt.Errorf("%s cannot be kept, yet %d of its files are to stay; sync with --rebuild", m.Path, staying)
+		case staying > 0 && staying <= int64(c.capacity/2):
+			k := kind{m.class, m.Content}
+			small[k] = append(small[k], at)
+		}
+	}
+	merged := map[int]bool{}
+	for _, candidates := range small {
+		if sources := c.toMerge(candidates); sources != nil {
+			for _, at := range sources {
+				merged[at] = true
+			}
+			c.start(func(ordinal int64) error { return c.rewrite(ctx, ordinal, sources) })
+		}
+	}
+	for at := range c.manifests {
+		switch {
+		case c.afresh, merged[at]:
+		case c.leaving[at] == nil:
+			kept = append(kept, c.manifests[at])
+		case c.partitioningOf(&c.manifests[at]) == nil:
+			c.start(func(int64) error { return c.drop(ctx, at) })
+		default:
+			c.start(func(ordinal int64) error { return c.rewrite(ctx, ordinal, []int{at}) })
+		}
+	}
+	return kept, nil
+}
+
+// toMerge picks, once there are too many small manifests, the smallest that fit into one.
+func (c *commit) toMerge(small []int) []int {
+	if len(small) <= mostSmallManifests {
+		return nil
+	}
+	slices.SortStableFunc(small, func(a, b int) int { return cmp.Compare(c.staying(a), c.staying(b)) })
+	room := int64(c.capacity)
+	for i, at := range small {
+		if room -= c.staying(at); room < 0 {
+			return small[:i]
+		}
+	}
+	return small
+}
+
+// rewrite copies manifests of one kind into one. What stays is marked as existing and keeps its
+// snapshot and sequence numbers, so that incremental readers and deletes treat it as before.
+func (c *commit) rewrite(ctx context.Context, ordinal int64, sources []int) error {
+	first := &c.manifests[sources[0]]
+	out := c.newDraft(first.Content, c.partitioningOf(first), ordinal, first.class)
+	if len(sources) == 1 {
+		out.group = first.group
+	}
+	for _, at := range sources {
+		m, leaving := &c.manifests[at], cmp.Or(c.leaving[at], new(departures))
+		out.side = out.side || m.side
+		nextRowID := m.FirstRowID
+		err := c.eachLive(ctx, m, icebergspec.WithMetrics, func(row int, e *icebergspec.Entry) error {
+			if e.FirstRowID == icebergspec.Unknown && nextRowID != icebergspec.Unknown {
+				e.FirstRowID, nextRowID = nextRowID, nextRowID+e.Rows
+			}
+			if !leaving.all.ContainsInt(row) {
+				e.Status, out.prints = icebergspec.Existing, appendPrint(out.prints, c.keyOf(e))
+				return out.Append(e)
+			}
+			if leaving.quiet.ContainsInt(row) {
+				out.change.left.count(e)
+				return nil
+			}
+			out.change.remove(e, c.sideDir())
+			// Bounds are values of rows that may have been erased.
+			gone := *e
+			gone.Status, gone.SnapshotID = icebergspec.Deleted, c.snapshot.ID
+			if e.Content == icebergspec.Data {
+				gone.Lower, gone.Upper = nil, nil
+			}
+			return out.Append(&gone)
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return c.finish(ctx, out)
+}
+
+// drop counts the files of a manifest whose spec no longer fits the schema. They get no DELETED
+// entries, since some engines bind the spec of every manifest in a snapshot.
+func (c *commit) drop(ctx context.Context, at int) error {
+	var dropped change
+	err := c.eachLive(ctx, &c.manifests[at], icebergspec.WithoutMetrics, func(row int, e *icebergspec.Entry) error {
+		if c.leaving[at].quiet.ContainsInt(row) {
+			dropped.left.count(e)
+		} else {
+			dropped.remove(e, c.sideDir())
+		}
+		return nil
+	})
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.change.merge(dropped)
+	return err
+}

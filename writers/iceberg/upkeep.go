@@ -1,0 +1,171 @@
+package iceberg
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/xlate-io/xlate/internal/icebergspec"
+	"github.com/xlate-io/xlate/internal/target"
+	"github.com/xlate-io/xlate/model"
+	"github.com/xlate-io/xlate/storage"
+)
+
+const (
+	// Expiry is a commit, and reads the manifests that name side files. A table with many snapshots
+	// therefore waits until one in expiryBatches is due, or for that share of the retention.
+	expiryBatches = 64
+	// witnessesAsked bounds the removed files that one run finds to be still there.
+	witnessesAsked = 3
+)
+
+func (w *writer) Upkeep(ctx context.Context, retention target.Retention) (target.Upkept, error) {
+	var done target.Upkept
+	if w.head.Standing != target.Owned || w.head.Intruded || w.head.Moved {
+		return done, nil
+	}
+	if w.base.HintText != strconv.FormatInt(w.base.Version, 10) {
+		if err := w.writeHint(ctx); err != nil {
+			return done, err
+		}
+		done.Changed = true
+	}
+	m := w.base.Metadata
+	expired := w.overdue(retention)
+	if retention.Committed {
+		if err := w.addUnreadable(ctx, expired); err != nil {
+			return done, err
+		}
+	}
+	expiring := len(expired) > 0 || m.Properties[unsweptProperty] != ""
+	if expiring || retention.Committed {
+		next := withoutSnapshots(m, expired, retention)
+		s := &sweep{writer: w, retained: next.Snapshots, thorough: expiring}
+		// Side files go first: if the versions did, a crash would leave erased rows that nothing leads to.
+		err := s.sideFiles(ctx)
+		if err == nil && expiring {
+			done.Changed, err = true, w.publish(ctx, next)
+		}
+		if err == nil {
+			err = s.metadataFiles(ctx)
+		}
+		if done.Cleaned = s.deleted; err != nil {
+			return done, w.overtaken(ctx, err)
+		}
+	}
+	done.Due = dueTime(w.expiries(retention.Retain), retention.Retain)
+	return done, nil
+}
+
+// An expiry is when a snapshot's retention ends.
+type expiry struct {
+	snapshot int64
+	at       time.Time
+}
+
+// expiries lists the snapshots that are neither current nor tagged, the first to expire first.
+func (w *writer) expiries(retain time.Duration) []expiry {
+	m := w.base.Metadata
+	pinned := map[int64]bool{}
+	for _, ref := range m.Refs {
+		pinned[ref.SnapshotID] = true
+	}
+	var expiries []expiry
+	for i := 1; i < len(m.Snapshots); i++ {
+		if id := m.Snapshots[i-1].ID; !pinned[id] {
+			superseded := time.UnixMilli(integer(m.Snapshots[i].Summary[syncedKey]))
+			expiries = append(expiries, expiry{id, superseded.Add(retain)})
+		}
+	}
+	slices.SortStableFunc(expiries, func(a, b expiry) int { return a.at.Compare(b.at) })
+	return expiries
+}
+
+func dueTime(expiries []expiry, retain time.Duration) time.Time {
+	if len(expiries) == 0 {
+		return time.Time{}
+	}
+	return slices.MinFunc([]time.Time{expiries[len(expiries)/expiryBatches].at, expiries[0].at.Add(retain / expiryBatches)}, time.Time.Compare)
+}
+
+func (w *writer) overdue(retention target.Retention) map[int64]bool {
+	expiries, expired := w.expiries(retention.Retain), map[int64]bool{}
+	if retention.Now.Before(dueTime(expiries, retention.Retain)) {
+		return expired
+	}
+	for _, e := range expiries {
+		if !retention.Now.Before(e.at) {
+			expired[e.snapshot] = true
+		}
+	}
+	return expired
+}
+
+// addUnreadable adds the snapshots that name a file which the source has deleted. Sources delete
+// the oldest files first, so it asks after one file of each of the oldest removals.
+func (w *writer) addUnreadable(ctx context.Context, expired map[int64]bool) error {
+	snapshots, asked := w.base.Metadata.Snapshots, 0
+	for i := 1; i < len(snapshots) && asked < witnessesAsked; i++ {
+		witness, since := snapshots[i].Summary[witnessKey], integer(snapshots[i].Summary[witnessSinceKey])
+		if witness == "" {
+			continue
+		}
+		var holders []int64
+		for j := i - 1; j >= 0 && snapshots[j].SequenceNumber >= since; j-- {
+			if !expired[snapshots[j].ID] {
+				holders = append(holders, snapshots[j].ID)
+			}
+		}
+		if holders == nil {
+			continue
+		}
+		exists, err := storage.Exists(ctx, w.store, witness)
+		if err != nil {
+			return err
+		}
+		if exists {
+			asked++
+			continue
+		}
+		for _, id := range holders {
+			expired[id] = true
+		}
+	}
+	return nil
+}
+
+// withoutSnapshots returns the metadata that expiry commits.
+func withoutSnapshots(base *icebergspec.Metadata, expired map[int64]bool, retention target.Retention) *icebergspec.Metadata {
+	m := *base
+	m.Properties, m.Refs = maps.Clone(m.Properties), maps.Clone(m.Refs)
+	delete(m.Properties, unsweptProperty)
+	maps.DeleteFunc(m.Refs, func(_ string, ref icebergspec.Ref) bool { return expired[ref.SnapshotID] })
+	m.Snapshots = slices.DeleteFunc(slices.Clone(m.Snapshots), func(s icebergspec.Snapshot) bool { return expired[s.ID] })
+	// A gap in the log would have time travel take an older snapshot for the one that is gone.
+	for i, item := range base.SnapshotLog {
+		if expired[item.SnapshotID] {
+			m.SnapshotLog = base.SnapshotLog[i+1:]
+		}
+	}
+	horizon := retention.Now.Add(-retention.Retain).UnixMilli()
+	for len(m.MetadataLog) >= fewestEarlierFiles && m.MetadataLog[1].TimestampMS <= horizon {
+		m.MetadataLog = m.MetadataLog[1:]
+	}
+	return &m
+}
+
+func (w *writer) Versions(context.Context) ([]target.Version, error) {
+	if w.base == nil {
+		return nil, nil
+	}
+	var versions []target.Version
+	for _, s := range w.base.Metadata.Snapshots {
+		versions = append(versions, target.Version{
+			Version: strconv.FormatInt(s.ID, 10), SourceVersion: s.Summary[sourceVersionKey],
+			Time: time.UnixMilli(s.TimestampMS).UTC(), Operation: model.Operation(s.Summary[operationKey]),
+		})
+	}
+	return versions, nil
+}
