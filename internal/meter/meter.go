@@ -95,3 +95,8 @@ func (s *Store) Delete(ctx context.Context, uri string) error {
 	s.requests.Add(1)
 	return s.Store.Delete(ctx, uri)
 }
+
+// Splice implements storage.Splicer.
+func (s *Store) Splice(ctx context.Context, dest, source string, n int64, tail []byte) (int64, error) {
+	return s.wrote(storage.Splice(ctx, s.Store, dest, source, n, tail))
+}

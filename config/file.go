@@ -1,0 +1,144 @@
+package config
+
+import (
+	"bytes"
+	"errors"
+	"io"
+	"os"
+	"slices"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+
+	"github.com/xlate-io/xlate/internal/usage"
+	"github.com/xlate-io/xlate/storage"
+)
+
+const mostFileBytes = 16 << 20
+
+type file struct {
+	defaults []setting
+	tables   []entry
+	catalogs map[string]Catalog
+}
+
+// named returns the file's table of that name, or else a table at that location.
+func (f *file) named(table string) entry {
+	if i := slices.IndexFunc(f.tables, func(e entry) bool { return e.name == table }); i >= 0 {
+		return f.tables[i]
+	}
+	return entry{source: table}
+}
+
+func readFile(path string) (*file, error) {
+	root, err := readYAML(path)
+	if err != nil {
+		return nil, usage.Errorf("configuration %s: %w", path, err)
+	}
+	p, f := parser{path}, &file{catalogs: map[string]Catalog{}}
+	if isXTable(root) {
+		return f, p.xtable(root, f)
+	}
+	return f, p.fields(root, []string{"tables", "defaults", "catalogs"}, func(key string, value *yaml.Node) error {
+		switch key {
+		case "defaults":
+			return p.fields(value, optionKeys(), func(key string, value *yaml.Node) error { return p.setting(key, value, &f.defaults) })
+		case "catalogs":
+			return p.pairs(value, func(name, value *yaml.Node) (err error) {
+				f.catalogs[name.Value], err = p.catalog(value)
+				return err
+			})
+		}
+		return p.items(value, func(item *yaml.Node) error {
+			e, err := p.table(item)
+			f.tables = append(f.tables, e)
+			return err
+		})
+	})
+}
+
+func readYAML(path string) (*yaml.Node, error) {
+	in, err := os.Open(path)
+	if err != nil {
+		return nil, errors.Unwrap(err)
+	}
+	defer in.Close()
+	data, err := io.ReadAll(io.LimitReader(in, mostFileBytes+1))
+	if err != nil {
+		return nil, err
+	}
+	if len(data) > mostFileBytes {
+		return nil, errors.New("it is over the limit of 16 MiB; use discover in place of long lists")
+	}
+	var document, second yaml.Node
+	decoder := yaml.NewDecoder(bytes.NewReader(data))
+	if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
+		return nil, errors.New("it is empty; list the tables under tables:")
+	} else if err != nil {
+		return nil, err
+	}
+	if err := decoder.Decode(&second); !errors.Is(err, io.EOF) && (err != nil || !isNull(second.Content[0])) {
+		return nil, errors.New("it holds several YAML documents; join them into one")
+	}
+	return document.Content[0], nil
+}
+
+func optionKeys() (keys []string) {
+	for _, o := range options {
+		if !o.oneOff {
+			keys = append(keys, o.key())
+		}
+	}
+	return keys
+}
+
+// setting checks a value where it stands, so that a fault is reported with its line.
+func (p parser) setting(key string, value *yaml.Node, settings *[]setting) (err error) {
+	s := setting{option: options[slices.IndexFunc(options, func(o *option) bool { return o.key() == key })], at: p.at(value)}
+	if s.words, err = p.words(value); err != nil {
+		return err
+	}
+	*settings = append(*settings, s)
+	var alone Table
+	if err = s.option.set(&alone, s.words); err == nil {
+		err = alone.Options.Validate()
+	}
+	return s.at.blame(err)
+}
+
+func (p parser) table(node *yaml.Node) (entry, error) {
+	e := entry{at: p.at(node)}
+	own := map[string]*string{"name": &e.name, "source": &e.source, "discover": &e.discover}
+	err := p.fields(node, append([]string{"name", "source", "discover"}, optionKeys()...), func(key string, value *yaml.Node) (err error) {
+		if own[key] == nil {
+			return p.setting(key, value, &e.settings)
+		}
+		*own[key], err = p.text(value)
+		return err
+	})
+	switch {
+	case err != nil:
+		return e, err
+	case (e.source == "") == (e.discover == ""):
+		return e, p.errorf(node, "a table needs either source or discover")
+	case e.discover != "" && e.name != "":
+		return e, p.errorf(node, "discovered tables have their own names; leave out name")
+	}
+	return e, p.name(node, &e)
+}
+
+// name gives a table without one the name of its source, and checks that it can be a folder's.
+func (p parser) name(node *yaml.Node, e *entry) error {
+	if e.name == "" && e.discover == "" {
+		e.name = storage.Base(strings.TrimRight(e.source, "/"))
+		if strings.Contains(e.name, ".metadata.json") {
+			e.name = storage.Base(storage.Dir(storage.Dir(e.source)))
+		} else if _, inCatalog, ok := strings.Cut(e.source, ":"); ok && !strings.Contains(e.source, "/") {
+			e.name = inCatalog
+		}
+	}
+	if e.discover == "" && (strings.ContainsAny(e.name, `/\`) || slices.Contains(strings.Split(e.name, "."), "")) {
+		return p.errorf(node, "%q cannot name a table; give a name such as sales.orders", e.name)
+	}
+	return nil
+}

@@ -1,0 +1,136 @@
+package conformance
+
+import (
+	"maps"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/xlate-io/xlate"
+	"github.com/xlate-io/xlate/internal/corpustest"
+	"github.com/xlate-io/xlate/storage"
+)
+
+// Each target is exact after every step, the source stays as it was, a refusal leaves nothing behind,
+// and a second sync writes nothing.
+func TestEveryStep(t *testing.T) {
+	for _, flags := range []string{"", "--iceberg-version=3", "--squash"} {
+		t.Run("flags="+flags, func(t *testing.T) {
+			eachCase(t, "*", func(w *world) {
+				for n := 1; w.advance(n); n++ {
+					source := w.sourceFiles()
+					for _, to := range w.targets() {
+						if to == "iceberg" || !strings.Contains(flags, "iceberg") {
+							w.syncTwice(to, strings.Fields(flags)...)
+						}
+					}
+					w.intact(source)
+				}
+			})
+		})
+	}
+}
+
+func (w *world) sourceFiles() map[string]string {
+	recorded := map[string]bool{}
+	for _, step := range w.Steps {
+		for name := range step.Files {
+			recorded[storage.Join(w.Home(), name)] = true
+		}
+	}
+	files := w.listing(w.Home())
+	maps.DeleteFunc(files, func(uri, _ string) bool { return !recorded[uri] })
+	return files
+}
+
+func (w *world) syncTwice(to string, args ...string) {
+	w.Helper()
+	before := w.listing(corpustest.Root)
+	if !w.allowed(w.try(to, args...)[0]) {
+		w.unchanged(corpustest.Root, before)
+		return
+	}
+	before = w.listing(corpustest.Root)
+	if again := w.try(to)[0]; again.Status != xlate.StatusCurrent {
+		w.Errorf("step %d, to %s: a second sync is %s (%v), want current", w.step.Number, to, again.Status, again.Err)
+	}
+	w.unchanged(corpustest.Root, before)
+}
+
+// The fast route, reconciling, catching up, a backfill and a first sync all give one table.
+func TestRoutesAgree(t *testing.T) {
+	eachCase(t, "*", func(w *world) {
+		last := len(w.Steps)
+		for _, to := range w.targets() {
+			fresh := w.fork()
+			fresh.advance(last)
+			backfill := fresh.fork()
+			r := fresh.try(to)[0]
+			if !fresh.allowed(r) {
+				continue
+			}
+			want := fresh.outline(r)
+
+			fast, reconciled, late := w.fork(), w.fork(), w.fork()
+			ends := map[string]xlate.Result{}
+			for n := 1; fast.advance(n); n++ {
+				ends["fast"] = fast.try(to)[0]
+				// A change of settings reconciles; this one changes nothing else.
+				reconciled.advance(n)
+				ends["reconciled"] = reconciled.try(to, "--target-property", "step="+strings.Repeat("i", n))[0]
+				if late.advance(n); n == 1 || n == last {
+					ends["late"] = late.try(to)[0]
+				}
+			}
+			ends["backfill"] = backfill.try(to, "--history", "all")[0]
+			for route, other := range map[string]*world{"fast": fast, "reconciled": reconciled, "late": late, "backfill": backfill} {
+				if !other.allowed(ends[route]) {
+					continue
+				}
+				if diff := cmp.Diff(want, other.outline(ends[route])); diff != "" {
+					w.Errorf("to %s (-fresh +%s):\n%s", to, route, diff)
+				}
+			}
+		}
+	})
+}
+
+// A to B and then B to C gives the rows of A, after every step. So does going back to A's format.
+func TestChains(t *testing.T) {
+	eachCase(t, "*", func(start *world) {
+		for _, via := range start.targets() {
+			w := start.fork()
+			for n := 1; w.advance(n); n++ {
+				first := w.try(via)[0]
+				if !w.allowed(first) {
+					continue
+				}
+				for _, to := range []string{"iceberg", "delta"} {
+					if to == via {
+						continue
+					}
+					options := w.options("--from", via, "--to", to, "--target-dir", storage.Join(w.Home(), "chained"))
+					results, _ := xlate.Sync(w.Context(), first.Location, options)
+					// What only the way back refuses, such as lists without ids, --allow-copies is for.
+					if r := results[0]; r.Status != xlate.StatusRefused || to != w.Format && !w.MayRefuse(to, w.step) {
+						w.exact(r)
+					}
+				}
+			}
+		}
+	})
+}
+
+// With copies allowed, every Parquet table reaches Iceberg and Delta, for all four tested engines.
+func TestCopiesCureEveryRefusal(t *testing.T) {
+	eachCase(t, "*", func(w *world) {
+		for n := 1; w.advance(n); n++ {
+			for _, to := range w.targets() {
+				if to != "hudi" && w.Expect[to] != "refuse" {
+					w.sync(to, "--allow-copies", "--for", "spark,duckdb,pyiceberg,delta-rs")
+				}
+			}
+		}
+	})
+}

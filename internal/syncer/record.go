@@ -1,0 +1,169 @@
+package syncer
+
+import (
+	"context"
+	"encoding/binary"
+	"errors"
+	"strings"
+	"sync"
+
+	"github.com/RoaringBitmap/roaring/v2/roaring64"
+
+	"github.com/xlate-io/xlate/internal/spool"
+	"github.com/xlate-io/xlate/internal/target"
+	"github.com/xlate-io/xlate/model"
+)
+
+// The flags of a column's statistics in a record.
+const (
+	hasNulls = 1 << iota
+	hasNaNs
+	isLoose
+)
+
+var recordBuffers = sync.Pool{New: func() any { return new([]byte) }}
+
+// spoolFile adds a file to a spool, under a key that orders files as target.Batch promises.
+func spoolFile(s *spool.Spool, class int, source string, f *model.File, dead *roaring64.Bitmap) error {
+	var deletes []byte
+	if dead != nil {
+		var err error
+		if deletes, err = dead.ToBytes(); err != nil {
+			return err
+		}
+	}
+	buffer := recordBuffers.Get().(*[]byte)
+	defer recordBuffers.Put(buffer)
+
+	b := binary.BigEndian.AppendUint32((*buffer)[:0], uint32(class))
+	for _, v := range f.Partition {
+		b = append(append(binary.BigEndian.AppendUint64(b, uint64(v.Int())^1<<63), v.Bytes()...), 0)
+	}
+	b = append(b, source...)
+	keySize := len(b)
+
+	var staged model.Staged
+	if f.Staged != nil {
+		staged = *f.Staged
+	}
+	path := f.Path
+	if path == source {
+		path = ""
+	}
+	for _, text := range [...]string{source, path, staged.Revision, staged.Local, string(deletes)} {
+		b = append(binary.AppendUvarint(b, uint64(len(text))), text...)
+	}
+	for _, n := range [...]int64{int64(class), f.Size, f.Rows, int64(len(f.Partition)), int64(len(f.Stats))} {
+		b = binary.AppendUvarint(b, uint64(n))
+	}
+	for _, v := range f.Partition {
+		b = v.Append(b)
+	}
+	for i := range f.Stats {
+		b = appendStats(b, &f.Stats[i])
+	}
+	*buffer = b
+	return s.Add(b[:keySize], b[keySize:])
+}
+
+func appendStats(b []byte, s *model.Stats) []byte {
+	flags := len(b)
+	if b = append(b, 0); s.Loose {
+		b[flags] |= isLoose
+	}
+	if s.Nulls.Known {
+		b[flags] |= hasNulls
+		b = binary.AppendUvarint(b, uint64(s.Nulls.N))
+	}
+	if s.NaNs.Known {
+		b[flags] |= hasNaNs
+		b = binary.AppendUvarint(b, uint64(s.NaNs.N))
+	}
+	return s.Max.Append(s.Min.Append(b))
+}
+
+// decodeFile reads a record of spoolFile, but for its Shape and Return.
+func decodeFile(record []byte) (target.Added, error) {
+	d := decoder{rest: string(record)} // one copy, which every string of the file shares
+	f := new(model.File)
+	added := target.Added{File: f, Source: d.text()}
+	if f.Path = d.text(); f.Path == "" {
+		f.Path = added.Source
+	}
+	if revision, local := d.text(), d.text(); local != "" {
+		f.Staged = &model.Staged{Revision: revision, Local: local}
+	}
+	if deletes := d.text(); deletes != "" {
+		f.Deletes = &model.Deletes{Load: func(context.Context) (*roaring64.Bitmap, error) {
+			dead := roaring64.New()
+			_, err := dead.ReadFrom(strings.NewReader(deletes))
+			return dead, err
+		}}
+	}
+	added.Class, f.Size, f.Rows = int(d.number()), d.number(), d.number()
+	values, columns := d.length(), d.length()
+	if values > 0 {
+		f.Partition = make([]model.Value, values)
+	}
+	if columns > 0 {
+		f.Stats = make([]model.Stats, columns)
+	}
+	for i := range f.Partition {
+		f.Partition[i] = d.value()
+	}
+	for i := range f.Stats {
+		s, flags := &f.Stats[i], d.number()
+		s.Loose = flags&isLoose != 0
+		if flags&hasNulls != 0 {
+			s.Nulls = model.Counted(d.number())
+		}
+		if flags&hasNaNs != 0 {
+			s.NaNs = model.Counted(d.number())
+		}
+		s.Min, s.Max = d.value(), d.value()
+	}
+	if d.damaged {
+		return added, errors.New("a scratch file is damaged; check the disk behind TMPDIR, and sync again")
+	}
+	return added, nil
+}
+
+type decoder struct {
+	rest    string
+	damaged bool
+}
+
+func (d *decoder) number() int64 {
+	var n uint64
+	for i := range min(len(d.rest), binary.MaxVarintLen64) {
+		if n |= uint64(d.rest[i]&0x7f) << (7 * i); d.rest[i] < 0x80 {
+			d.rest = d.rest[i+1:]
+			return int64(n)
+		}
+	}
+	d.damaged = true
+	return 0
+}
+
+func (d *decoder) length() int {
+	n := d.number()
+	if n < 0 || n > int64(len(d.rest)) {
+		d.damaged = true
+		return 0
+	}
+	return int(n)
+}
+
+func (d *decoder) text() (text string) {
+	n := d.length()
+	text, d.rest = d.rest[:n], d.rest[n:]
+	return text
+}
+
+func (d *decoder) value() (v model.Value) {
+	var err error
+	if v, d.rest, err = model.CutValue(d.rest); err != nil {
+		d.damaged = true
+	}
+	return v
+}

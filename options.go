@@ -1,0 +1,248 @@
+package xlate
+
+import (
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/xlate-io/xlate/internal/engines"
+	"github.com/xlate-io/xlate/internal/formats"
+	"github.com/xlate-io/xlate/internal/state"
+	"github.com/xlate-io/xlate/internal/stores"
+	"github.com/xlate-io/xlate/internal/syncer"
+	"github.com/xlate-io/xlate/internal/usage"
+	"github.com/xlate-io/xlate/storage"
+)
+
+// Options say what to do with a table. Only To is needed. Each has the meaning of the command's
+// flag of the same name.
+type Options struct {
+	// To names the target formats: "iceberg", "delta" or "hudi", in any letter case.
+	To []string
+	// From names the source's format, for a folder that holds two tables.
+	From string
+	// TargetDir puts the targets below another folder than the source's root.
+	TargetDir string
+
+	Shaping
+
+	// History is the number of the source's commits that a first sync publishes, or AllHistory.
+	History int
+	// Squash publishes all the source's new commits as one.
+	Squash bool
+	// MetadataOnly refuses a sync that would write rows.
+	MetadataOnly bool
+	// MaxCopyBytes refuses a sync that would copy more; 0 is no limit.
+	MaxCopyBytes int64
+	// MemoryLimit is the memory, in bytes, that merging Hudi's logs is to fit in.
+	MemoryLimit int64
+
+	// DryRun reports what would be written or refused, and writes nothing.
+	DryRun bool
+	// Rebuild takes the target away and starts it afresh, once the new one is known to be exact.
+	Rebuild bool
+	// Adopt takes over a target that Apache XTable wrote.
+	Adopt bool
+
+	// Store holds the files; nil is NewStore(AWS{}).
+	Store storage.Store
+	// Progress, unless nil, is told from any goroutine how many of the source's files have been handled.
+	Progress func(files int64)
+}
+
+// AllHistory, as Options.History, publishes every commit that the source retains.
+const AllHistory = -1
+
+// Shaping holds the options that a target remembers. One that is nil or zero stays as the target has
+// it; an empty slice or map, or a pointer to a zero value, clears it.
+type Shaping struct {
+	// For names the engines that must read the target exactly. The default is "spark".
+	For []string
+	// OmitColumns leaves columns out; a struct's member is "a.b".
+	OmitColumns []string
+	// SourceTimezone is the zone of times that the source stores without one.
+	SourceTimezone *string
+	// Branch or Tag selects a reference of an Iceberg source.
+	Branch, Tag *string
+	// HudiMetaColumns shows the _hoodie_* columns of a Hudi source.
+	HudiMetaColumns *bool
+	// HudiView is "snapshot", the default, or "read-optimized".
+	HudiView string
+	// IcebergVersion is the format version of an Iceberg target: 2, the default, or 3.
+	IcebergVersion int
+	// AllowCopies copies the files that metadata alone cannot expose.
+	AllowCopies *bool
+	// TargetProperties are set on the target.
+	TargetProperties map[string]string
+	// Retain is how long a version of the target lasts once superseded; the default is seven days.
+	// A change is stored with the next commit.
+	Retain *time.Duration
+}
+
+// AWS says how to reach S3, beyond what the environment and the shared configuration files say.
+type AWS struct {
+	Profile string
+	RoleARN string // a role to assume
+	KMSKey  string // for SSE-KMS
+}
+
+// NewStore returns a store for local disk and S3. Tables that share it share its connections.
+func NewStore(aws AWS) storage.Store { return stores.New(aws.Profile, aws.RoleARN, aws.KMSKey) }
+
+const (
+	snapshotView      = "snapshot"
+	readOptimizedView = "read-optimized"
+)
+
+// Validate reports the first fault in the options that can be seen without a table. It does not
+// require To.
+func (o Options) Validate() error {
+	_, err := o.normalized()
+	return err
+}
+
+func (o Options) normalized() (_ Options, err error) {
+	if o.To, err = known("format", o.To, Formats()); err != nil {
+		return o, err
+	}
+	if o.From, err = knownOne("format", o.From, Formats()); err != nil {
+		return o, err
+	}
+	if o.For, err = known("engine", o.For, Engines()); err != nil {
+		return o, err
+	}
+	if o.HudiView, err = knownOne("Hudi view", strings.ReplaceAll(o.HudiView, "_", "-"), []string{snapshotView, readOptimizedView}); err != nil {
+		return o, err
+	}
+	if zone := o.SourceTimezone; zone != nil && *zone != "" {
+		if _, err := syncer.ParseZone(*zone); err != nil {
+			return o, err
+		}
+	}
+	switch {
+	case o.IcebergVersion != 0 && o.IcebergVersion != 2 && o.IcebergVersion != 3:
+		err = usage.Errorf("--iceberg-version is %d; use 2 or 3", o.IcebergVersion)
+	case o.Branch != nil && o.Tag != nil && *o.Branch != "" && *o.Tag != "":
+		err = usage.Errorf("--branch and --tag exclude each other; give one")
+	case o.MetadataOnly && o.AllowCopies != nil && *o.AllowCopies:
+		err = usage.Errorf("--metadata-only and --allow-copies exclude each other, since a copy writes rows; give one")
+	case o.Retain != nil && *o.Retain < 0, o.MaxCopyBytes < 0, o.MemoryLimit < 0:
+		err = usage.Errorf("--retain, --max-copy-bytes and --memory-limit cannot be negative")
+	}
+	return o, err
+}
+
+// Formats returns the names of the table formats.
+func Formats() []string {
+	names := make([]string, len(formats.All))
+	for i, f := range formats.All {
+		names[i] = f.Reader.Name
+	}
+	return names
+}
+
+// Engines returns the names that Shaping.For takes.
+func Engines() []string {
+	names := make([]string, len(engines.All))
+	for i, e := range engines.All {
+		names[i] = string(e)
+	}
+	return names
+}
+
+// known returns words in lower case and without repeats, keeping nil apart from empty.
+func known(what string, words, valid []string) ([]string, error) {
+	result := slices.Clone(words)[:0]
+	for _, word := range words {
+		lower := strings.ToLower(strings.TrimSpace(word))
+		if !slices.Contains(valid, lower) {
+			return nil, usage.Unknown(what, word, valid)
+		}
+		if !slices.Contains(result, lower) {
+			result = append(result, lower)
+		}
+	}
+	return result, nil
+}
+
+func knownOne(what, word string, valid []string) (string, error) {
+	if word == "" {
+		return "", nil
+	}
+	words, err := known(what, []string{word}, valid)
+	if err != nil {
+		return "", err
+	}
+	return words[0], nil
+}
+
+// apply lays the options that are set over a target's settings.
+func (s Shaping) apply(to *state.Settings) {
+	if s.For != nil {
+		to.For = slices.Sorted(slices.Values(s.For))
+	}
+	if s.OmitColumns != nil {
+		to.OmitColumns = slices.Compact(slices.Sorted(slices.Values(s.OmitColumns)))
+	}
+	if s.TargetProperties != nil {
+		to.Properties = maps.Clone(s.TargetProperties)
+	}
+	if s.Branch != nil && *s.Branch != "" || s.Tag != nil && *s.Tag != "" {
+		to.Branch, to.Tag = "", ""
+	}
+	assign(&to.Branch, s.Branch)
+	assign(&to.Tag, s.Tag)
+	assign(&to.Timezone, s.SourceTimezone)
+	assign(&to.MetaColumns, s.HudiMetaColumns)
+	assign(&to.AllowCopies, s.AllowCopies)
+	if s.HudiView != "" {
+		to.ReadOptimized = s.HudiView == readOptimizedView
+	}
+	// The default is stored as 0, so that naming it changes nothing.
+	if s.IcebergVersion == 2 {
+		to.IcebergVersion = 0
+	} else if s.IcebergVersion != 0 {
+		to.IcebergVersion = s.IcebergVersion
+	}
+}
+
+func assign[T any](to, from *T) {
+	if from != nil {
+		*to = *from
+	}
+}
+
+// site checks the options, and finds the table and its targets.
+func (o *Options) site(table string) (site syncer.Site, err error) {
+	if *o, err = o.normalized(); err != nil {
+		return site, err
+	}
+	site = syncer.Site{Store: o.Store, Formats: formats.All, From: o.From, MemoryLimit: o.MemoryLimit}
+	if site.Store == nil {
+		site.Store = NewStore(AWS{})
+	}
+	if site.Source, err = stores.Resolve(site.Store, table); err != nil || o.TargetDir == "" {
+		return site, err
+	}
+	site.TargetDir, err = stores.Resolve(site.Store, o.TargetDir)
+	return site, err
+}
+
+// targets is site, for the calls that need To.
+func (o *Options) targets(table string) (syncer.Site, error) {
+	site, err := o.site(table)
+	if err == nil && len(o.To) == 0 {
+		err = usage.Errorf("no target format; give --to with one or more of %s", strings.Join(Formats(), ", "))
+	}
+	return site, err
+}
+
+func (o Options) job(table string) (syncer.Job, error) {
+	site, err := o.targets(table)
+	return syncer.Job{
+		Site: site, To: o.To, Adjust: o.apply, Retain: o.Retain, History: o.History, Squash: o.Squash,
+		MetadataOnly: o.MetadataOnly, MaxCopyBytes: o.MaxCopyBytes,
+		DryRun: o.DryRun, Rebuild: o.Rebuild, Adopt: o.Adopt, Progress: o.Progress,
+	}, err
+}

@@ -1,0 +1,58 @@
+package xlate
+
+import (
+	"context"
+	"errors"
+
+	"github.com/xlate-io/xlate/internal/syncer"
+	"github.com/xlate-io/xlate/internal/target"
+)
+
+// The statuses of [Remove].
+const (
+	StatusRemoved Status = "removed"
+	StatusAbsent  Status = "absent" // there was no target
+)
+
+// Remove takes away the targets of options.To: the files that xlate wrote, and nothing else. It
+// refuses a target that is not xlate's. The source need not exist any more.
+func Remove(ctx context.Context, table string, options Options) ([]Result, error) {
+	site, err := options.targets(table)
+	if err != nil {
+		return Failed(table, options.To, err), err
+	}
+	var results []Result
+	var errs []error
+	for _, to := range options.To {
+		outcome := remove(ctx, site, to, options.DryRun)
+		r := newResult(site.Source, outcome)
+		if r.DryRun = options.DryRun; r.Err == nil {
+			if r.Status = StatusRemoved; outcome.Head.Standing == target.Absent {
+				r.Status = StatusAbsent
+			}
+		}
+		results, errs = append(results, r), append(errs, r.Err)
+	}
+	return results, errors.Join(errs...)
+}
+
+func remove(ctx context.Context, site syncer.Site, to string, dryRun bool) syncer.Outcome {
+	o := syncer.Outcome{To: to}
+	// A state that cannot be read is one more reason to want a target gone.
+	t, err := site.OpenTarget(ctx, to, target.Options{})
+	if t.Writer == nil {
+		o.Err = err
+		return o
+	}
+	o.Head = t.Head()
+	if o.Err = syncer.Owns(o.Head); o.Err == nil && t.State != nil {
+		o.From, o.Err = t.State.Format, site.Claims(t)
+	}
+	if o.Err == nil && o.Head.Standing == target.Absent {
+		_, o.Err = site.Detect(ctx, nil) // a mistyped path is not a job done
+	}
+	if o.Err == nil && !dryRun {
+		o.FilesCleaned, o.Err = t.Remove(ctx)
+	}
+	return o
+}

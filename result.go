@@ -1,0 +1,118 @@
+package xlate
+
+import (
+	"time"
+
+	"github.com/xlate-io/xlate/internal/syncer"
+	"github.com/xlate-io/xlate/model"
+)
+
+// A Status says how a sync of one target ended.
+type Status string
+
+// The statuses.
+const (
+	StatusSynced  Status = "synced"
+	StatusCurrent Status = "current" // nothing was committed
+	StatusCutOver Status = "cut_over"
+	StatusRefused Status = "refused"
+	StatusFailed  Status = "failed"
+)
+
+// A Result reports on one target of one table. Its JSON form is a line of the command's --json output.
+type Result struct {
+	Table  string `json:"table"`
+	Name   string `json:"name,omitempty"` // in the configuration, if the table comes from one
+	From   string `json:"from"`
+	To     string `json:"to"`
+	Status Status `json:"status"`
+	// DryRun says that the result tells what would have happened.
+	DryRun bool `json:"dry_run,omitempty"`
+	// Reason is the text of Err. Blockers lists every cause of a refusal that was found.
+	Reason   string           `json:"reason,omitempty"`
+	Blockers []*model.Refusal `json:"blockers,omitempty"`
+	Err      error            `json:"-"`
+
+	// Location is what a reader of the format loads. MetadataFile is what a catalog points at, for Iceberg.
+	Location     string `json:"location"`
+	MetadataFile string `json:"metadata_file,omitempty"`
+	// SourceVersion and SourceTime are those of the source's commit that the target holds.
+	SourceVersion string    `json:"source_version"`
+	SourceTime    time.Time `json:"source_time,omitzero"`
+	// Commits counts the target's new versions.
+	Commits int `json:"commits"`
+	// Behind counts the source's commits that the target still lacks, the first made at BehindSince.
+	Behind      int       `json:"commits_behind,omitempty"`
+	BehindSince time.Time `json:"behind_since,omitzero"`
+
+	FilesAdded   int64 `json:"files_added"`
+	FilesRemoved int64 `json:"files_removed"`
+	// DeletesChanged counts the files that stay, with other rows deleted.
+	DeletesChanged int64 `json:"deletes_changed"`
+	// RowsWritten counts the rows in the data files that xlate wrote: those from logs, and copies.
+	RowsWritten int64 `json:"rows_written"`
+	FilesCopied int64 `json:"files_copied"`
+	BytesCopied int64 `json:"bytes_copied"`
+	// FilesCleaned counts xlate's own files that were deleted.
+	FilesCleaned int `json:"files_cleaned"`
+
+	// These four are for the whole call, which targets share.
+	Requests     int64   `json:"requests"`
+	BytesRead    int64   `json:"bytes_read"`
+	BytesWritten int64   `json:"bytes_written"`
+	Seconds      float64 `json:"seconds"`
+
+	Warnings []string `json:"warnings"`
+}
+
+// Failed returns the results for a table whose sync could not start: one for each target, or if
+// there is none, one.
+func Failed(table string, to []string, err error) []Result {
+	if len(to) == 0 {
+		to = []string{""}
+	}
+	results := make([]Result, len(to))
+	for i, format := range to {
+		results[i] = newResult(table, syncer.Outcome{To: format, Err: err})
+	}
+	return results
+}
+
+func newResult(table string, o syncer.Outcome) Result {
+	r := Result{
+		Table: table, From: o.From, To: o.To, Err: publicError(o.Err), Blockers: syncer.Blockers(o.Err),
+		Location: o.Head.Location, MetadataFile: o.Head.MetadataFile,
+		SourceVersion: o.SourceVersion, SourceTime: o.SourceTime.UTC(), Commits: o.Commits,
+		FilesAdded: o.FilesAdded, FilesRemoved: o.FilesRemoved, DeletesChanged: o.DeletesChanged,
+		RowsWritten: o.RowsWritten, FilesCopied: o.FilesCopied, BytesCopied: o.BytesCopied, FilesCleaned: o.FilesCleaned,
+		Warnings: append([]string{}, o.Warnings...),
+	}
+	switch {
+	case r.Blockers != nil:
+		r.Status = StatusRefused
+	case o.Err != nil:
+		r.Status = StatusFailed
+	case syncer.HandedOver(o.Head):
+		r.Status = StatusCutOver
+	case o.Commits > 0:
+		r.Status = StatusSynced
+	default:
+		r.Status = StatusCurrent
+	}
+	if o.Err != nil {
+		r.Reason, r.Behind, r.BehindSince = o.Err.Error(), o.Behind, o.BehindSince.UTC()
+	}
+	return r
+}
+
+// publicError makes a refusal match ErrRefused.
+func publicError(err error) error {
+	if syncer.IsRefusal(err) {
+		return refusedError{err}
+	}
+	return err
+}
+
+type refusedError struct{ error }
+
+func (e refusedError) Unwrap() []error { return []error{e.error, ErrRefused} }
