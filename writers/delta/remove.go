@@ -28,7 +28,7 @@ func (w *writer) Remove(ctx context.Context) (deleted int, err error) {
 	exists := w.head.Standing != target.Absent
 	if exists && (w.head.Intruded || !w.last.Record.Removed) {
 		d := w.next(target.Owned, time.Now())
-		d.info.Record.Removed, d.info.Operation = true, "DROP TABLE"
+		d.info.Record.Removed, d.info.Operation, d.info.State = true, "DROP TABLE", nil
 		d.metadata = deltalog.Metadata{SchemaString: `{"type":"struct","fields":[]}`, PartitionColumns: []string{}, Configuration: map[string]string{}}
 		d.info.Record.Features = []string{featureRemoved}
 		d.seal()
