@@ -22,7 +22,7 @@ const (
 	// maxDepth bounds how deeply types nest.
 	maxDepth = 200
 	// maxNodes bounds the types of a schema, counting a named type each time that it is used.
-	maxNodes = 1 << 20
+	maxNodes = 1 << 18
 )
 
 // A Kind is the outermost part of a [Schema].

@@ -161,10 +161,12 @@ func (g *gatherer) readParquet(b *hudilog.Block) error {
 	if err != nil {
 		return blockError(b, err)
 	}
-	for row, err := range file.Read(g.ctx, bound, g.layout.Schema) {
+	row := make([]parquet.Datum, len(g.layout.Fields))
+	for values, err := range file.Read(g.ctx, bound, g.layout.Schema) {
 		if err != nil {
 			return err
 		}
+		copy(row, values)
 		if err := g.addRow(b, row); err != nil {
 			return blockError(b, err)
 		}

@@ -215,7 +215,7 @@ func (r *rules) fillRow(winner, loser *record) (*record, error) {
 func (r *rules) fillStale(newer, stale *record) (*record, error) {
 	filled, err := r.fillRow(newer, stale)
 	for i, f := range r.layout.Fields[:r.layout.shown] {
-		if err == nil && hudispec.IsMetaColumn(f.Name) && !stale.row[i].IsNull() {
+		if err == nil && hudispec.IsMetaColumn(f.Name) && !stale.row[i].IsNull() && stale.row[i].Value != filled.row[i].Value {
 			filled = filled.with(newer, i, stale.row[i])
 		}
 	}
