@@ -235,8 +235,10 @@ func (l *layout) converter(s *avro.Schema, from model.Type, f *model.Field) conv
 		return func(_ *source, v model.Value) model.Value { return model.Float(float64(float32(v.Int()))) }
 	case from.Kind.Integer() && to.Kind == model.Float64:
 		return func(_ *source, v model.Value) model.Value { return model.Float(float64(v.Int())) }
-	case from.Kind == model.Float32 && to.Kind == model.Float64:
+	case from.Kind == model.Float32 && to.Kind == model.Float64 && l.byDigits:
 		return widenFloat
+	case from.Kind == model.Float32 && to.Kind == model.Float64:
+		return unchanged
 	case to.Kind == model.Decimal && to.Promotes(from):
 		return func(_ *source, v model.Value) model.Value { return rescale(v, from.Scale, to.Scale) }
 	case to.Kind == model.String && (from.Kind.Integer() || from.Kind == model.Date):
@@ -245,7 +247,6 @@ func (l *layout) converter(s *avro.Schema, from model.Type, f *model.Field) conv
 	return nil
 }
 
-// widenFloat goes by way of the float's digits, as Hudi does: 0.1 stays 0.1.
 func widenFloat(_ *source, v model.Value) model.Value {
 	x, _ := strconv.ParseFloat(strconv.FormatFloat(v.Float(), 'g', -1, 32), 64) // it reads all that it writes
 	return model.Float(x)

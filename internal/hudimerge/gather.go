@@ -161,6 +161,12 @@ func (g *gatherer) readParquet(b *hudilog.Block) error {
 	if err != nil {
 		return blockError(b, err)
 	}
+	fields := g.layout.ByID()
+	for c := range (&model.Shape{Columns: bound}).All() {
+		if f, ok := fields[c.Field]; ok && c.Type.Kind == model.Float32 && f.Type.Kind == model.Float64 {
+			return model.Refuse(hudilog.Compact, "%s has floats in column %s, which Hudi's readers widen to different doubles", b, f.Dotted())
+		}
+	}
 	row := make([]parquet.Datum, len(g.layout.Fields))
 	for values, err := range file.Read(g.ctx, bound, g.layout.Schema) {
 		if err != nil {

@@ -16,6 +16,8 @@ import (
 type layout struct {
 	model.Schema
 	shown int // how many of the fields are the table's
+	// byDigits says that a float becomes a double by way of its digits, so that 0.1 stays 0.1.
+	byDigits bool
 	// declared has the Avro form of the fields, by id. It may lack any.
 	declared map[int32]*avro.Field
 }

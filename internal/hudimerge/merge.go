@@ -34,6 +34,8 @@ type Table struct {
 	Schema model.Schema
 	// Avro is the table's schema as Hudi records it, for the fields' defaults. It may be nil.
 	Avro *avro.Schema
+	// SchemaOnRead says that the table has an internal schema.
+	SchemaOnRead bool
 	// Bind returns the columns of a base file or a log block that an instant wrote, with each Field
 	// set. Nil binds by name. Calls may run at once.
 	Bind func(instant string, columns []model.Column) ([]model.Column, error)
@@ -88,6 +90,7 @@ func New(table Table) (*Merger, error) {
 	if m.rules, err = newRules(table.Properties, m.layout); err != nil {
 		return nil, err
 	}
+	m.layout.byDigits = m.rules.release != hudi0 || table.SchemaOnRead
 	return m, nil
 }
 
@@ -129,7 +132,7 @@ func (m *Merger) Merge(ctx context.Context, slice Slice) (*Result, error) {
 	if len(w.blocks) == 0 {
 		return &w.result, nil
 	}
-	w.byPosition = !m.rules.legacy && slice.Base != nil &&
+	w.byPosition = m.rules.release != hudi0 && slice.Base != nil &&
 		!slices.ContainsFunc(w.blocks, func(b *hudilog.Block) bool { return !b.HasPositions(slice.Base.Instant) })
 	if w.byPosition {
 		w.positions = roaring64.New()

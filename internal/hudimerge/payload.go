@@ -55,7 +55,7 @@ func payloadOf(class string) payload {
 }
 
 func (r *rules) choosePayload(class string) error {
-	if class == "" && !r.legacy {
+	if class == "" && r.release != hudi0 {
 		return model.Refuse(hudilog.Compact, "the table's merge mode is CUSTOM, and it names no payload class")
 	}
 	const debeziumOperation = "_change_operation_type"
@@ -72,7 +72,9 @@ func (r *rules) choosePayload(class string) error {
 		r.marked, r.marker, r.sequence = r.layout.find(debeziumOperation), "d", r.layout.find("_event_seq")
 	case postgresDebezium:
 		r.marked, r.marker, r.sequence = r.layout.find(debeziumOperation), "d", r.layout.find("_event_lsn")
-		r.gaps, r.unavailable = unavailableValue, "__debezium_unavailable_value"
+		if r.release != hudi11 { // 1.1 fills the gaps in a copy, which it then throws away
+			r.gaps, r.unavailable = unavailableValue, "__debezium_unavailable_value"
+		}
 	}
 	return nil
 }
@@ -88,7 +90,7 @@ func (r *rules) payloadDeletes(row []parquet.Datum) bool {
 // preCombine is how 0.x folds log records: by the ordering field, whatever the payload does later.
 func (r *rules) preCombine(old, next *record) (*record, error) {
 	switch {
-	case next.row == nil && outlives(old, next):
+	case next.row == nil && r.outlives(old, next):
 		return old, nil
 	case next.row == nil || old.row == nil || r.class == plainAvro:
 		return next, nil
@@ -109,6 +111,10 @@ func (r *rules) preCombine(old, next *record) (*record, error) {
 
 // runPayload is how 1.x runs a payload, between log records and against the base row alike.
 func (r *rules) runPayload(old, next *record) (*record, error) {
+	if r.release == hudi10 && (old.deleted || next.deleted) {
+		winner, _, err := byRank(old, next)
+		return winner, err
+	}
 	if old.row == nil || old.unconditional() || next.unconditional() {
 		return next, nil
 	}
@@ -121,7 +127,7 @@ func (r *rules) runPayload(old, next *record) (*record, error) {
 
 // combine is the payload's combineAndGetUpdateValue.
 func (r *rules) combine(current, next *record) (*record, error) {
-	if next.row == nil && (r.legacy || r.class != defaultPayload && r.class != eventTimePayload) {
+	if next.row == nil && (r.release == hudi0 || r.class != defaultPayload && r.class != eventTimePayload) {
 		return next, nil
 	}
 	deletes := next.row == nil || r.payloadDeletes(next.row)
@@ -129,7 +135,7 @@ func (r *rules) combine(current, next *record) (*record, error) {
 	switch {
 	case err != nil:
 		return nil, err
-	case deletes && (!stale || r.class == partialUpdate || r.class == eventTimePayload && r.legacy):
+	case deletes && (!stale || r.class == partialUpdate || r.class == eventTimePayload && r.release != hudi11):
 		return &record{row: next.row, rank: next.rank, deleted: true}, nil
 	case stale && r.class == partialUpdate:
 		return r.fillStale(current, next)
@@ -168,7 +174,7 @@ func (r *rules) seenAlike() bool {
 		if field.Field == nil {
 			return false
 		}
-		if kind := field.Type.Kind; kind == model.Decimal || kind == model.Date || kind == model.String && !r.legacy {
+		if kind := field.Type.Kind; kind == model.Decimal || kind == model.Date || kind == model.String && r.release != hudi0 {
 			return false
 		}
 	}
@@ -196,7 +202,7 @@ func (r *rules) isBehind(current, next model.Value) (bool, error) {
 		}
 	}
 	order := cmp.Or(cmp.Compare(file[0], file[1]), cmp.Compare(offset[0], offset[1]))
-	return order < 0 || order == 0 && r.legacy, nil
+	return order < 0 || order == 0 && r.release != hudi11, nil
 }
 
 // fillRow is fill for a payload, which looks for a delete marker in the finished row.
@@ -205,7 +211,7 @@ func (r *rules) fillRow(winner, loser *record) (*record, error) {
 	if err != nil {
 		return nil, err
 	}
-	if r.legacy && filled != winner {
+	if r.release == hudi0 && filled != winner {
 		filled.deleted = r.payloadDeletes(filled.row)
 	}
 	return filled, nil

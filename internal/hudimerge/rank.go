@@ -98,15 +98,15 @@ func (r *rules) valuesOf(row []parquet.Datum) rank {
 
 // rankOf returns the ordering value that Hudi gives a row.
 func (r *rules) rankOf(row []parquet.Datum) rank {
-	if len(r.ordering) == 0 || r.legacy && len(r.ordering[0].path) != 1 { // 0.x finds no nested field here
+	if len(r.ordering) == 0 || r.release == hudi0 && len(r.ordering[0].path) != 1 { // 0.x finds no nested field here
 		return noRank
 	}
 	values := r.valuesOf(row)
 	for i, field := range r.ordering {
 		switch null := values[i].value.IsNull(); {
-		case null && !r.legacy:
+		case null && r.release != hudi0:
 			values[i] = noRank[0]
-		case !null && r.legacy:
+		case !null && r.release == hudi0:
 			values[i].class = legacyClass(field.Type.Kind, r.layout.avroType(field.Field))
 		}
 	}
@@ -143,7 +143,7 @@ func (r *rules) rankOfDeletion(wrapped []hudilog.Wrapped) rank {
 func (r *rules) countsMillis(field place, n int64) bool {
 	const largestMillis = 9_999_999_999_999
 	logical := r.layout.avroType(field.Field).Logical
-	if r.legacy {
+	if r.release == hudi0 {
 		return strings.HasSuffix(logical, "timestamp-millis")
 	}
 	return logical == "timestamp-millis" && n <= largestMillis

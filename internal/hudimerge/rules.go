@@ -33,24 +33,43 @@ const (
 	commitStrategy    = "ce9acb64-bde0-424c-9b91-f6ebba25356d"
 )
 
-// rules say how the versions of a key combine. There are two families. Hudi 0.x runs the table's
-// payload class (payload.go). Hudi 1.x has merge modes (mode.go), and runs a payload in its own way
-// only where the mode is CUSTOM. The two disagree on the very same files, so each table is read as
-// by the family that wrote it.
-type rules struct {
-	layout *layout
-	legacy bool    // those of 0.x
-	class  payload // noPayload under a merge mode
+// A release stands for the releases of Hudi that merge alike.
+type release uint8
 
-	eventTime bool // the merge mode; otherwise it is commit time
-	gaps      gapKind
+const (
+	hudi0 release = iota
+	hudi10
+	hudi11 // and later
+)
+
+// releaseOf tells which release made a table. 1.x can write older table versions, but gives itself
+// away by its names for properties.
+func releaseOf(p hudispec.Properties) release {
+	switch {
+	case p.Version() >= 9 || p[keyOrdering] != "":
+		return hudi11
+	case p.Version() == 8 || p[keyStrategy] != "" || p[keyMergeMode] != "":
+		return hudi10
+	}
+	return hudi0
+}
+
+// rules say how the versions of a key combine. Hudi 0.x runs the table's payload class (payload.go).
+// Hudi 1.x has merge modes (mode.go), and runs a payload only where the mode is CUSTOM. Releases
+// disagree on the very same files, so each table is read as by the release that made it.
+type rules struct {
+	layout  *layout
+	release release
+	class   payload // noPayload under a merge mode
+
+	gaps gapKind
 	// unavailable is the value that a change-data feed sends for a column that did not change.
 	unavailable string
 
 	key      []place
 	keyNames []string // if the key is made of several fields
-	ordering []place
-	sequence place // a Debezium payload's position in the database's log
+	ordering []place  // none under commit-time ordering
+	sequence place    // a Debezium payload's position in the database's log
 
 	isDeleted, operation place
 	// A record whose marked field has the value marker is a delete.
@@ -59,9 +78,7 @@ type rules struct {
 }
 
 func newRules(p hudispec.Properties, l *layout) (*rules, error) {
-	r := &rules{layout: l, isDeleted: l.find(isDeletedColumn), operation: l.find(hudispec.OperationColumn)}
-	// 1.x can write table version 6, but gives itself away by its own names for properties.
-	r.legacy = p.Version() < 8 && cmp.Or(p[keyStrategy], p[keyMergeMode], p[keyOrdering]) == ""
+	r := &rules{layout: l, release: releaseOf(p), isDeleted: l.find(isDeletedColumn), operation: l.find(hudispec.OperationColumn)}
 	ordering := p.List(keyOrdering)
 	if len(ordering) == 0 {
 		ordering = p.List(keyOldOrdering)
@@ -72,7 +89,7 @@ func newRules(p hudispec.Properties, l *layout) (*rules, error) {
 	if err := r.chooseKey(p); err != nil {
 		return nil, err
 	}
-	mode, err := mergeMode(p, r.legacy, len(r.ordering) > 0)
+	mode, err := mergeMode(p, r.release == hudi0, len(r.ordering) > 0)
 	switch {
 	case err != nil:
 	case mode == customMode:
@@ -80,7 +97,7 @@ func newRules(p hudispec.Properties, l *layout) (*rules, error) {
 	default:
 		err = r.chooseMode(p, mode)
 	}
-	if !r.legacy && p[keyDeleteField] != "" {
+	if r.release != hudi0 && p[keyDeleteField] != "" {
 		r.marked, r.marker = l.find(p[keyDeleteField]), p[keyDeleteMarker]
 	}
 	return r, err
@@ -114,7 +131,7 @@ func mergeMode(p hudispec.Properties, legacy, ordered bool) (string, error) {
 }
 
 func (r *rules) chooseMode(p hudispec.Properties, mode string) error {
-	if r.eventTime = mode == eventTimeMode; !r.eventTime {
+	if mode == commitTimeMode {
 		r.ordering = nil
 	}
 	switch partial := p[keyPartialMode]; {
@@ -186,7 +203,7 @@ func (r *rules) flagged(row []parquet.Datum) bool {
 
 // isDelete reports whether a row of a data block stands for a delete.
 func (r *rules) isDelete(row []parquet.Datum) bool {
-	if r.legacy {
+	if r.release == hudi0 {
 		return r.payloadDeletes(row)
 	}
 	if operation := r.operation.in(row).Bytes(); r.flagged(row) || operation == "D" || operation == "-U" {
@@ -198,24 +215,21 @@ func (r *rules) isDelete(row []parquet.Datum) bool {
 
 // baseFields returns the fields that the rules read from a base row, besides its key.
 func (r *rules) baseFields() []place {
-	switch r.class {
-	case noPayload, defaultPayload, eventTimePayload, firstValue:
-		return r.ordering
-	case mySQLDebezium:
-		return []place{r.sequence}
+	if r.release == hudi0 && r.class == overwriteWithLatest {
+		return nil
 	}
-	return nil // or all of them, if the rules fill gaps
+	return append([]place{r.sequence}, r.ordering...)
 }
 
 // fold combines a key's log records so far with its next.
 func (r *rules) fold(old, next *record) (*record, error) {
 	switch {
-	case r.legacy:
+	case r.release == hudi0:
 		return r.preCombine(old, next)
+	case next.row == nil && (r.class == noPayload || r.release == hudi10):
+		return r.foldTombstone(old, next), nil
 	case r.class != noPayload:
 		return r.runPayload(old, next)
-	case next.row == nil:
-		return r.foldTombstone(old, next), nil
 	}
 	return r.byMode(old, next)
 }
@@ -224,7 +238,7 @@ func (r *rules) fold(old, next *record) (*record, error) {
 // if the row stays as it is.
 func (r *rules) final(base, survivor *record) (*record, error) {
 	switch {
-	case r.legacy:
+	case r.release == hudi0:
 		return r.combine(base, survivor)
 	case r.class != noPayload:
 		return r.runPayload(base, survivor)
@@ -235,5 +249,5 @@ func (r *rules) final(base, survivor *record) (*record, error) {
 // visible reports whether a key's last version is a row of the table.
 func (r *rules) visible(last *record) bool {
 	// 0.x looks at the operation only now, so a changelog's delete is ordered like an update.
-	return !last.deleted && (!r.legacy || r.operation.in(last.row).Bytes() != "D")
+	return !last.deleted && (r.release != hudi0 || r.operation.in(last.row).Bytes() != "D")
 }
