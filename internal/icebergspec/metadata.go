@@ -139,7 +139,11 @@ func ParseMetadata(data []byte) (*Metadata, error) {
 
 // unmarshal is as lenient as the parsers that wrote and read these files before us.
 func unmarshal(data []byte, into any) error {
-	return json.Unmarshal(data, into, jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
+	err := json.Unmarshal(data, into, jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
+	if errors.Is(err, errStopNesting) {
+		return errTooDeep
+	}
+	return err
 }
 
 func gunzip(data []byte) ([]byte, error) {

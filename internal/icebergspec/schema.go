@@ -88,7 +88,7 @@ func (t *Type) UnmarshalJSONFrom(dec *jsontext.Decoder) error {
 		return json.UnmarshalDecode(dec, &t.Name)
 	}
 	if dec.StackDepth() > levelsPerStruct*MaxDepth {
-		return errTooDeep
+		return errStopNesting
 	}
 	var n nestedType
 	if err := json.UnmarshalDecode(dec, &n); err != nil {
@@ -115,7 +115,12 @@ func (t *Type) UnmarshalJSONFrom(dec *jsontext.Decoder) error {
 	return nil
 }
 
-var errTooDeep = model.Refuse("flatten the column", "a type is nested more than %d deep", MaxDepth)
+var (
+	errTooDeep = model.Refuse("flatten the column", "a type is nested more than %d deep", MaxDepth)
+	// errStopNesting stands for errTooDeep inside the JSON library, which takes an error that matches
+	// errors.ErrUnsupported as leave to decode the value in its own way.
+	errStopNesting = errors.New("too deep")
+)
 
 func isSet(b *bool) bool { return b != nil && *b }
 

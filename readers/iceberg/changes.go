@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"hash/maphash"
 	"iter"
-	"slices"
 
 	"github.com/xlate-io/xlate/internal/icebergspec"
 	"github.com/xlate-io/xlate/model"
@@ -118,6 +117,7 @@ func (d *diff) prepare(ctx context.Context, start position) error {
 	}
 	d.before = map[pathKey]uint64{}
 	for entry, err := range scan(ctx, d.store, d.data.gone, func(_ context.Context, m *manifest, e *icebergspec.Entry) (listed, bool, error) {
+		d.deletes.meet(e)
 		return listed{keyOf(e), fingerprint(m, e)}, true, nil
 	}) {
 		if err != nil {
@@ -154,10 +154,11 @@ func (d *diff) run(ctx context.Context, yield func(model.Change) bool) error {
 	if err := d.checkDistinct(ctx, d.data.fresh, seen); err != nil {
 		return err
 	}
-	touched := slices.DeleteFunc(d.data.kept, func(m *manifest) bool { return !d.remapped && !d.deletes.mayTouch(m) })
-	for change, err := range scan(ctx, d.store, touched, d.inKept) {
-		if err != nil || !yield(change) {
-			return err
+	for manifests := range d.keptToRead {
+		for change, err := range scan(ctx, d.store, manifests, d.inKept) {
+			if err != nil || !yield(change) {
+				return err
+			}
 		}
 	}
 	for _, key := range survivors {
@@ -175,7 +176,24 @@ func (d *diff) run(ctx context.Context, yield func(model.Change) bool) error {
 	return nil
 }
 
+// keptToRead yields the kept manifests that changed deletes reach, and then the others if a file
+// that one names was not there: Iceberg's own reader applies it whatever partition it claims.
+func (d *diff) keptToRead(yield func([]*manifest) bool) {
+	var near, far []*manifest
+	for _, m := range d.data.kept {
+		if d.remapped || d.deletes.reaches(m) {
+			near = append(near, m)
+		} else {
+			far = append(far, m)
+		}
+	}
+	if yield(near) && !d.deletes.allMet() {
+		yield(far)
+	}
+}
+
 func (d *diff) inFresh(ctx context.Context, m *manifest, e *icebergspec.Entry) (found finding, ok bool, err error) {
+	d.deletes.meet(e)
 	found.key = keyOf(e)
 	switch was, existed := d.before[found.key]; {
 	case !existed:
@@ -190,7 +208,7 @@ func (d *diff) inFresh(ctx context.Context, m *manifest, e *icebergspec.Entry) (
 
 // inKept puts a file that both snapshots have, if it reads differently in the newer.
 func (d *diff) inKept(ctx context.Context, m *manifest, e *icebergspec.Entry) (model.Change, bool, error) {
-	if d.remapped {
+	if d.deletes.meet(e); d.remapped {
 		change, err := d.whole(ctx, model.Put, m, e)
 		return change, true, err
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"github.com/xlate-io/xlate/internal/icebergspec"
 )
@@ -17,6 +18,8 @@ type deleteDiff struct {
 	added, removed *deleteIndex
 	// reach has, for each partition with added or removed deletes, the newest of them.
 	reach deleteList
+	// named has the data files that those name outright, and says whether each has been met.
+	named map[string]*atomic.Bool
 }
 
 type keptDeletes struct {
@@ -40,8 +43,12 @@ func (v *view) diffDeletes(ctx context.Context, manifests split) (*deleteDiff, e
 	for _, m := range manifests.kept {
 		d.kept = append(d.kept, &keptDeletes{manifest: m})
 	}
+	d.named = map[string]*atomic.Bool{}
 	partitions := map[string]int{} // to places in reach
 	for _, file := range slices.Concat(added, removed) {
+		if file.target != "" {
+			d.named[file.target] = new(atomic.Bool)
+		}
 		key := string(appendPartition(nil, file.specID, file.partition))
 		if at, known := partitions[key]; !known {
 			partitions[key], d.reach = len(d.reach), append(d.reach, file)
@@ -52,12 +59,28 @@ func (v *view) diffDeletes(ctx context.Context, manifests split) (*deleteDiff, e
 	return d, nil
 }
 
-// mayTouch reports whether a data manifest may have a file whose deletes differ. Partitions of
-// different specs cannot be compared, so they rule nothing out.
-func (d *deleteDiff) mayTouch(m *manifest) bool {
+// reaches reports whether a data manifest may have a file in the scope of an added or removed delete.
+func (d *deleteDiff) reaches(m *manifest) bool {
 	return slices.ContainsFunc(d.reach, func(file *deleteFile) bool {
-		return m.MinSequenceNumber <= file.sequence && (file.specID != m.SpecID || m.mayHold(&m.ManifestFile, file.partition))
+		return m.MinSequenceNumber <= file.sequence && (file.global || file.specID == m.SpecID && m.mayHold(&m.ManifestFile, file.partition))
 	})
+}
+
+// meet notes that an entry has been seen.
+func (d *deleteDiff) meet(e *icebergspec.Entry) {
+	if met := d.named[string(e.Path)]; met != nil {
+		met.Store(true)
+	}
+}
+
+// allMet reports whether every data file that an added or removed delete names has been seen.
+func (d *deleteDiff) allMet() bool {
+	for _, met := range d.named {
+		if !met.Load() {
+			return false
+		}
+	}
+	return true
 }
 
 // all returns the deletes that apply to an entry in the newer snapshot.

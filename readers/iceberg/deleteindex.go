@@ -131,7 +131,9 @@ type deleteIndex struct {
 
 func newDeleteIndex(files deleteList) *deleteIndex {
 	x := &deleteIndex{byPath: map[string]deleteList{}, byPartition: map[string]deleteList{}}
-	slices.SortFunc(files, func(a, b *deleteFile) int { return cmp.Or(cmp.Compare(b.sequence, a.sequence), cmp.Compare(a.uri, b.uri)) })
+	slices.SortFunc(files, func(a, b *deleteFile) int {
+		return cmp.Or(cmp.Compare(b.sequence, a.sequence), cmp.Compare(a.uri, b.uri))
+	})
 	for _, d := range files {
 		switch {
 		case d.global:

@@ -8,6 +8,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/xlate-io/xlate/internal/icebergspec"
+	"github.com/xlate-io/xlate/internal/parallel"
 	"github.com/xlate-io/xlate/storage"
 )
 
@@ -32,7 +33,7 @@ func scan[T any](ctx context.Context, store storage.Store, manifests []*manifest
 		for range min(scanners, len(manifests)) {
 			group.Go(func() error {
 				for i := next.Add(1) - 1; i < int64(len(manifests)); i = next.Add(1) - 1 {
-					if err := scanOne(ctx, store, manifests[i], convert, batches); err != nil {
+					if err := parallel.Guard(func() error { return scanOne(ctx, store, manifests[i], convert, batches) }); err != nil {
 						return err
 					}
 				}

@@ -43,6 +43,8 @@ func (r *reader) Table(_ context.Context, at model.Position, _ json.RawMessage) 
 		PurgeRemedy: purgeRemedy, RewriteRemedy: rewriteRemedy,
 		Untranslated: r.untranslated(schema), Warnings: slices.Clone(r.warnings),
 	}
+	// Iceberg points the mapping at each new field, so imported files may feed one.
+	_, t.MatchesByName = r.metadata.Properties[icebergspec.NameMappingProperty]
 	if at != r.head.Position {
 		t.Commit = r.commit(snapshot, p)
 	}
