@@ -52,6 +52,9 @@ func (v *view) applyEquality(ctx context.Context, data dataFile, files deleteLis
 	if err := v.columns.identifiable(uri, shape); err != nil {
 		return nil, err
 	}
+	for c := range shape.All() {
+		c.Encoding &^= model.Julian // Iceberg compares what is stored
+	}
 	dead := roaring64.New()
 	for len(files) > 0 {
 		keys := files[0].keys

@@ -3,6 +3,7 @@ package iceberg_test
 import (
 	"errors"
 	"fmt"
+	"io"
 	"slices"
 	"strings"
 	"testing"
@@ -10,6 +11,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	spec "github.com/xlate-io/xlate/internal/icebergspec"
+	"github.com/xlate-io/xlate/internal/parquet"
 	"github.com/xlate-io/xlate/internal/usage"
 	"github.com/xlate-io/xlate/model"
 	"github.com/xlate-io/xlate/readers"
@@ -160,6 +162,18 @@ func TestInitialDefault(t *testing.T) {
 	if shape := o.files()[0].Shape; !o.table.Schema.Fields[3].Defaulted || shape.Assumed || shape.ByField()[4] != nil {
 		t.Errorf("schema %+v, shape %+v", o.table.Schema, shape)
 	}
+}
+
+func TestLegacyCalendar(t *testing.T) {
+	b := newBuilder(t)
+	dates := model.Schema{Fields: []model.Field{{ID: keyID, Name: "key", Type: model.Type{Kind: model.Date}}}}
+	b.metadata.Schemas = []spec.Schema{spec.NewSchema(0, dates)}
+	b.add(b.newFile(spec.Data, nil, ".parquet", func(out io.Writer) error {
+		options := parquet.WriterOptions{FieldIDs: true, Metadata: map[string]string{"org.apache.spark.legacyDateTime": ""}}
+		w := must(parquet.NewWriter(out, dates, options))
+		return errors.Join(w.Write([]parquet.Datum{{Value: model.Int(-300_000)}}), w.Close())
+	}))
+	wantRefusal(t, readAll(t, b.store, root), "legacy calendar")
 }
 
 func TestNameMapping(t *testing.T) {

@@ -19,6 +19,7 @@ type view struct {
 	columns      *columns
 	stats        *statsDecoder
 	partitioners map[int]*partitioner // by spec id
+	fields       map[int32]model.Node // of the table's schema
 	keyFields    map[int32]model.Node // what an equality delete may compare, dropped fields included
 	describer    *parquet.Describer
 	footers      bool // every file's shape must come from its footer
@@ -36,7 +37,7 @@ func (m *manifest) uri() string { return storage.Canonical(m.Path) }
 type manifests struct{ data, deletes []*manifest }
 
 func (r *reader) newView(table *model.Table) (v *view, err error) {
-	v = &view{reader: r, partitioners: map[int]*partitioner{}, keyFields: map[int32]model.Node{}}
+	v = &view{reader: r, fields: table.Schema.ByID(), partitioners: map[int]*partitioner{}, keyFields: map[int32]model.Node{}}
 	if v.at, err = r.parse(table.Position); err != nil {
 		return nil, err
 	}
@@ -183,6 +184,12 @@ func (v *view) describe(ctx context.Context, p *partitioner, f *model.File) erro
 	}
 	if listed > 0 && f.Rows != listed {
 		return fmt.Errorf("%s has %d rows, and the table's manifest says %d; restore the file that was committed", f.Path, f.Rows, listed)
+	}
+	for c := range f.Shape.All() {
+		// No other format's reader can be kept from converting the calendar, which Iceberg's does not.
+		if field, live := v.fields[c.Field]; live && c.Encoding&model.Julian != 0 {
+			return model.Refuse(rewriteRemedy, "column %s of %s has dates in Spark's legacy calendar, which Iceberg reads in a way of its own", field.Dotted(), f.Path)
+		}
 	}
 	if listed <= 0 {
 		clear(f.Stats)
