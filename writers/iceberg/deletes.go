@@ -16,9 +16,6 @@ import (
 	"github.com/xlate-io/xlate/storage"
 )
 
-// maxVectorBytes is the most that the length at the start of a vector's frame can announce.
-const maxVectorBytes = 1<<31 - 1
-
 var positionSchema = model.Schema{Fields: []model.Field{
 	{ID: icebergspec.DeletePathID, Name: "file_path", Type: model.Type{Kind: model.String}, Required: true},
 	{ID: icebergspec.DeletePositionID, Name: "pos", Type: model.Type{Kind: model.Int64}, Required: true},
@@ -84,49 +81,17 @@ type deleteFile struct {
 	offset, size int64
 }
 
-func (w *writer) loader(d deleteFile) *model.Deletes {
+func (w *writer) loader(dataFile string, d deleteFile) *model.Deletes {
 	return &model.Deletes{Load: func(ctx context.Context) (*roaring64.Bitmap, error) {
-		uri, read := storage.Join(w.sideDir(), d.name), w.readVector
-		if d.offset == icebergspec.Unknown {
-			read = w.readPositions
+		uri := storage.Join(w.sideDir(), d.name)
+		if d.offset != icebergspec.Unknown {
+			positions, err := icebergspec.ReadVector(ctx, w.store, uri, d.offset, d.size, d.rows)
+			return positions, w.overtaken(ctx, err)
 		}
-		positions, err := read(ctx, uri, d)
-		if err != nil {
-			return nil, w.overtaken(ctx, err)
+		byPath, err := icebergspec.RowFile{URI: uri, Format: icebergspec.Parquet, Rows: d.rows}.ReadPositions(ctx, w.store)
+		if err == nil && byPath[dataFile] == nil {
+			err = icebergspec.InFile(uri, fmt.Errorf("it has no positions of %s", dataFile))
 		}
-		if n := positions.GetCardinality(); n != uint64(d.rows) {
-			return nil, fmt.Errorf("%s has %d positions, and its manifest says %d; sync with --rebuild", uri, n, d.rows)
-		}
-		return positions, nil
+		return byPath[dataFile], w.overtaken(ctx, err)
 	}}
-}
-
-func (w *writer) readVector(ctx context.Context, uri string, d deleteFile) (*roaring64.Bitmap, error) {
-	data, _, err := storage.ReadAll(ctx, w.store, uri, maxVectorBytes)
-	if err != nil {
-		return nil, err
-	}
-	if d.offset < 0 || d.size < 0 || d.size > int64(len(data))-d.offset {
-		return nil, fmt.Errorf("%s is too short for its deletion vector; sync with --rebuild", uri)
-	}
-	positions, err := bitmap.DecodeFrame(data[d.offset : d.offset+d.size])
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w; sync with --rebuild", uri, err)
-	}
-	return positions, nil
-}
-
-func (w *writer) readPositions(ctx context.Context, uri string, _ deleteFile) (*roaring64.Bitmap, error) {
-	file, err := parquet.Open(ctx, w.store, uri)
-	if err != nil {
-		return nil, err
-	}
-	positions, projection := roaring64.New(), model.Schema{Fields: positionSchema.Fields[1:]}
-	for row, err := range file.Read(ctx, projection.Bind(file.Columns, model.MatchID), projection) {
-		if err != nil {
-			return nil, err
-		}
-		positions.Add(uint64(row[0].Value.Int()))
-	}
-	return positions, nil
 }

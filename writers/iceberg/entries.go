@@ -160,7 +160,7 @@ func (w *writer) scanManifests(ctx context.Context, choose func(*manifest) bool,
 	return w.readHits(ctx, chosen[icebergspec.Data], keys, func(h hit) error {
 		e := target.Entry{Path: storage.Canonical(h.path), Class: manifests[h.manifest].class, Locator: h.appendTo(nil)}
 		if d, ok := deletes[h.path]; ok {
-			e.Deletes, e.Locator = w.loader(d.deletes), d.appendTo(e.Locator)
+			e.Deletes, e.Locator = w.loader(h.path, d.deletes), d.appendTo(e.Locator)
 		}
 		if !yield(e) {
 			return errStopped

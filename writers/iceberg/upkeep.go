@@ -41,7 +41,12 @@ func (w *writer) Upkeep(ctx context.Context, retention target.Retention) (target
 	}
 	expiring := len(expired) > 0 || m.Properties[unsweptProperty] != ""
 	if expiring || retention.Committed {
-		next := withoutSnapshots(m, expired, retention)
+		next := withoutSnapshots(m, expired)
+		delete(next.Properties, unsweptProperty)
+		horizon := retention.Now.Add(-retention.Retain).UnixMilli()
+		for len(next.MetadataLog) >= fewestEarlierFiles && next.MetadataLog[1].TimestampMS <= horizon {
+			next.MetadataLog = next.MetadataLog[1:]
+		}
 		s := &sweep{writer: w, retained: next.Snapshots, thorough: expiring}
 		// Side files go first: if the versions did, a crash would leave erased rows that nothing leads to.
 		err := s.sideFiles(ctx)
@@ -136,11 +141,10 @@ func (w *writer) addUnreadable(ctx context.Context, expired map[int64]bool) erro
 	return nil
 }
 
-// withoutSnapshots returns the metadata that expiry commits.
-func withoutSnapshots(base *icebergspec.Metadata, expired map[int64]bool, retention target.Retention) *icebergspec.Metadata {
+// withoutSnapshots returns a copy of the metadata, less some snapshots and their tags.
+func withoutSnapshots(base *icebergspec.Metadata, expired map[int64]bool) *icebergspec.Metadata {
 	m := *base
 	m.Properties, m.Refs = maps.Clone(m.Properties), maps.Clone(m.Refs)
-	delete(m.Properties, unsweptProperty)
 	maps.DeleteFunc(m.Refs, func(_ string, ref icebergspec.Ref) bool { return expired[ref.SnapshotID] })
 	m.Snapshots = slices.DeleteFunc(slices.Clone(m.Snapshots), func(s icebergspec.Snapshot) bool { return expired[s.ID] })
 	// A gap in the log would have time travel take an older snapshot for the one that is gone.
@@ -148,10 +152,6 @@ func withoutSnapshots(base *icebergspec.Metadata, expired map[int64]bool, retent
 		if expired[item.SnapshotID] {
 			m.SnapshotLog = base.SnapshotLog[i+1:]
 		}
-	}
-	horizon := retention.Now.Add(-retention.Retain).UnixMilli()
-	for len(m.MetadataLog) >= fewestEarlierFiles && m.MetadataLog[1].TimestampMS <= horizon {
-		m.MetadataLog = m.MetadataLog[1:]
 	}
 	return &m
 }

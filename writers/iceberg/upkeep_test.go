@@ -80,10 +80,7 @@ func TestVersionsGoWithTheirDataFiles(t *testing.T) {
 	f.commit(edit{remove: []string{"c"}})
 	f.put(storage.Join(f.root, "c"), "") // b has been vacuumed
 	f.upkeep(0, time.Hour, true)
-	var versions []string
-	for _, v := range must(f.open().Versions(t.Context())) {
-		versions = append(versions, v.SourceVersion)
-	}
+	versions := f.sourceVersions()
 	if log := f.open().base.Metadata.SnapshotLog; !slices.Equal(versions, []string{"1", "3", "4"}) || len(log) != 2 {
 		t.Errorf("versions %v are left, and %d can be reached by time", versions, len(log))
 	}
@@ -207,6 +204,27 @@ func TestCutover(t *testing.T) {
 	}
 	advance(target.Finalized, "true", true)
 	f.checkUntouchable()
+}
+
+func TestFinalizingDropsSnapshotsThatRemovedALiveFile(t *testing.T) {
+	f := newFixture(t)
+	f.commit(edit{add: []string{"a", "b"}})
+	f.commit(edit{remove: []string{"a"}})
+	f.commit(edit{remove: []string{"b"}})
+	f.commit(edit{add: []string{"a"}})
+	if err := f.open().SetStage(t.Context(), target.Finalized); err != nil {
+		t.Fatal(err)
+	}
+	if got := f.sourceVersions(); !slices.Equal(got, []string{"1", "3", "4"}) {
+		t.Errorf("versions %v are left", got)
+	}
+}
+
+func (f *fixture) sourceVersions() (versions []string) {
+	for _, v := range must(f.open().Versions(f.t.Context())) {
+		versions = append(versions, v.SourceVersion)
+	}
+	return versions
 }
 
 func TestIntrudedTargetIsLeftAlone(t *testing.T) {
