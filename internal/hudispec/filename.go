@@ -52,10 +52,10 @@ type LogFile struct {
 }
 
 // ParseLogFile reads ".<file id>_<instant>.log.<version>_<write token>". It rejects change-data
-// logs, and the checksum files that Hadoop keeps beside logs.
+// logs, and the companions that Hadoop and macOS keep beside a file.
 func ParseLogFile(name string) (LogFile, bool) {
 	at := strings.LastIndex(name, ".log.")
-	if at < 1 || name[0] != '.' {
+	if at < 1 || name[0] != '.' || strings.HasPrefix(name, "._.") {
 		return LogFile{}, false
 	}
 	id, instant := cutLast(name[1:at], '_')

@@ -82,7 +82,7 @@ func (s *snapshot) checkSurvival(partition string, live map[uint64]*slice, group
 func (s *snapshot) survives(sl *slice, sequel *sequel) bool {
 	v := s.view
 	switch {
-	case sl != nil && sl.base != nil && sl.base.Instant < sequel.builtOn:
+	case sl == nil && sequel.builtOn != "", sl != nil && sl.base != nil && sl.base.Instant < sequel.builtOn:
 		return false
 	case !v.cleanedSince():
 		return true

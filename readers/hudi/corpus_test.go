@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"regexp"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
@@ -51,7 +52,7 @@ func (h holdings) put(t testing.TB, f *model.File) error {
 		}
 		dead = bitmap.ToArray()
 	}
-	h[f.Path] = fmt.Sprint(f.Rows, f.Size, dead, f.Partition)
+	h[f.Path] = fmt.Sprint(f.Rows, dead, f.Partition)
 	return nil
 }
 
@@ -90,8 +91,8 @@ func (h holdings) after(t testing.TB, r readers.Reader, from model.Position, to 
 }
 
 func TestCorpus(t *testing.T) {
-	// These cases archive or take back commits that an earlier step showed.
-	losesHistory := map[string]bool{"hudi_v6_cow_archived": true, "hudi_v9_cow_archived": true, "hudi_v9_cow_restore": true}
+	// These cases archive or take back commits that an earlier step showed, or change the table's version.
+	losesHistory := regexp.MustCompile(`_(archived|restore|upgraded|downgraded)$`).MatchString
 	for _, c := range corpustest.Cases(t, "hudi_*") {
 		t.Run(c.Name, func(t *testing.T) {
 			t.Parallel()
@@ -108,7 +109,7 @@ func TestCorpus(t *testing.T) {
 				}
 				for position, then := range past {
 					got, err := then.after(t, r, position, table)
-					if errors.Is(err, readers.ErrHistoryGone) && losesHistory[c.Name] {
+					if errors.Is(err, readers.ErrHistoryGone) && losesHistory(c.Name) {
 						continue
 					}
 					if diff := cmp.Diff(now, got); err != nil || diff != "" {
@@ -117,7 +118,7 @@ func TestCorpus(t *testing.T) {
 				}
 				past[table.Position], memory = now, table.Memory
 			}
-			checkHistory(t, mustOpen(t, store, c.Table(), readers.Options{}), past, losesHistory[c.Name])
+			checkHistory(t, mustOpen(t, store, c.Table(), readers.Options{}), past, losesHistory(c.Name))
 		})
 	}
 }

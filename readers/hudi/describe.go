@@ -27,8 +27,9 @@ type scan struct {
 	required   []requiredLeaf
 	historic   bool // the view is not the head
 
-	binders sync.Map // version of the internal schema, or "", to *lazy[*binder]
-	merging
+	binders  sync.Map // version of the internal schema, or "", to *lazy[*binder]
+	merger   lazy[*merger]
+	warnings sync.Mutex // guards table.Warnings
 }
 
 type requiredLeaf struct {
@@ -68,9 +69,10 @@ func (s *scan) gone(err error) error {
 // A binder describes the files that were written under one set of column names.
 type binder struct {
 	*parquet.Describer
-	store  storage.Store
-	bind   func([]model.Column) []model.Column
-	shapes sync.Map // *model.Shape to *lazy[*shapeFacts]
+	store    storage.Store
+	bind     func([]model.Column) []model.Column
+	shapes   sync.Map // *model.Shape to *lazy[*shapeFacts]
+	variants sync.Map // see unbound
 }
 
 // newBinder binds columns to fields by their stored names.
@@ -133,22 +135,8 @@ func (s *scan) describe(ctx context.Context, b *binder, partition string, f *mod
 	if err != nil {
 		return err
 	}
-	var proven []model.PartitionField
-	f.Partition = make([]model.Value, 0, len(s.scheme.fields))
-	for i := range s.scheme.fields {
-		field := &s.scheme.fields[i]
-		value, ok, err := s.partitionValue(ctx, b, field, facts.lacks[i], partition, f)
-		if err != nil {
-			return err
-		}
-		if ok {
-			proven, f.Partition = append(proven, field.PartitionField), append(f.Partition, value)
-		}
-	}
-	if len(proven) == len(s.scheme.all) {
-		f.Shape = facts.partitioned
-	} else {
-		f.Shape = b.Partitioned(f.Shape, proven)
+	if err := s.partition(ctx, b, facts, partition, f); err != nil {
+		return err
 	}
 	for _, r := range s.required {
 		if f.Stats != nil && f.Stats[r.leaf].Nulls.N > 0 {
@@ -182,73 +170,16 @@ func (s *scan) examine(b *binder, f *model.File) (*shapeFacts, error) {
 	return facts, nil
 }
 
-// partitionValue returns the value on which all of a file's rows agree, if they do.
-func (s *scan) partitionValue(ctx context.Context, b *binder, field *partitionField, lacking bool, partition string, f *model.File) (model.Value, bool, error) {
-	if lacking && field.Transform == model.Identity && len(field.node.Path) == 1 {
-		value, err := s.scheme.pathValue(field, partition)
-		if f.Stats != nil {
-			f.Stats[field.leaf] = constantStats(value, field.node.Type, f.Rows)
-		}
-		return value, true, err
-	}
-	value, found := model.Value{}, undecided
-	if f.Stats != nil {
-		value, found = field.judge(f.Stats[field.leaf], f.Rows)
-	}
-	if found == undecided {
-		var err error
-		if value, found, err = readPartitionValue(ctx, b, field, s.table.Schema, f); err != nil {
-			return value, false, err
-		}
-	}
-	if plain, ok := s.scheme.plainValue(field, partition); ok && plain != value {
-		return value, false, nil
-	}
-	return value, found == uniform, nil
-}
+// maxWarnings is how many warnings about single files a table carries.
+const maxWarnings = 5
 
-func constantStats(v model.Value, t model.Type, rows int64) model.Stats {
-	switch {
-	case v.IsNull():
-		return model.Stats{Nulls: model.Counted(rows)}
-	case t.Kind.Floating():
-		return model.Stats{Nulls: model.Counted(0)}
+// warn adds to the table's warnings, which are therefore whole only once its files are complete.
+func (s *scan) warn(warnings []string) {
+	s.warnings.Lock()
+	defer s.warnings.Unlock()
+	for _, w := range warnings {
+		if len(s.table.Warnings) < maxWarnings && !slices.Contains(s.table.Warnings, w) {
+			s.table.Warnings = append(s.table.Warnings, w)
+		}
 	}
-	return model.Stats{Min: v, Max: v, Nulls: model.Counted(0)}
-}
-
-// readPartitionValue reads the column itself, where the footer's bounds are cut short or missing.
-// A column of one value takes next to no space.
-func readPartitionValue(ctx context.Context, b *binder, field *partitionField, schema model.Schema, f *model.File) (model.Value, verdict, error) {
-	file, err := parquet.Open(ctx, b.store, f.Path)
-	if err != nil {
-		return model.Value{}, undecided, err
-	}
-	projection := schema.Without(func(other *model.Field) bool {
-		for n := range (model.Schema{Fields: []model.Field{*other}}).All() {
-			if n.ID == field.Field {
-				return false
-			}
-		}
-		return true
-	})
-	value, found := model.Value{}, undecided
-	for row, err := range file.Read(ctx, f.Shape.Columns, projection) {
-		if errors.Is(err, errors.ErrUnsupported) { // each writer has its own answer to the column's type
-			return value, undecided, nil
-		}
-		if err != nil {
-			return value, undecided, err
-		}
-		datum := row[0]
-		for len(datum.Items) > 0 {
-			datum = datum.Items[0]
-		}
-		next := field.apply(datum.Value)
-		if found == uniform && next != value {
-			return value, mixed, nil
-		}
-		value, found = next, uniform
-	}
-	return value, found, nil
 }

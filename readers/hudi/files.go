@@ -10,6 +10,7 @@ import (
 	"github.com/xlate-io/xlate/internal/hudispec"
 	"github.com/xlate-io/xlate/internal/parallel"
 	"github.com/xlate-io/xlate/model"
+	"github.com/xlate-io/xlate/readers"
 )
 
 // Files implements readers.Reader.
@@ -54,9 +55,11 @@ func (s *scan) listFiles(ctx context.Context, send func([]*model.File) error) er
 		}
 		return s.sendSlices(ctx, live, send)
 	}
-	walk := s.walk
-	if anyExternal(snap.commits) {
-		walk = s.walkExternal
+	walk, external := s.walk, anyExternal(snap.commits)
+	if external {
+		if walk = s.walkExternal; s.historic {
+			return readers.ErrHistoryGone
+		}
 	}
 	if err := walk(ctx, visit); err != nil {
 		return err
@@ -66,11 +69,13 @@ func (s *scan) listFiles(ctx context.Context, send func([]*model.File) error) er
 		if _, ok := visited.Load(partition); ok {
 			continue
 		}
-		f, err := s.list(ctx, partition)
-		if err == nil {
-			err = visit(ctx, f)
+		f := &folder{partition: partition}
+		if !external {
+			if f, err = s.list(ctx, partition); err != nil {
+				return err
+			}
 		}
-		if err != nil {
+		if err := visit(ctx, f); err != nil {
 			return err
 		}
 	}

@@ -15,6 +15,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"slices"
 	"strings"
 	"sync"
 
@@ -66,6 +67,9 @@ func open(ctx context.Context, store storage.Store, location string, options rea
 	var err error
 	if r.timeline, err = r.loadTimeline(ctx); err != nil {
 		return nil, err
+	}
+	if r.properties[hudispec.KeyType] == "" && slices.ContainsFunc(r.timeline.writes, (*instant).isDelta) {
+		return nil, damaged(propertiesPath(location), errors.New("it has no "+hudispec.KeyType+", yet the table has logs"))
 	}
 	r.head = r.timeline.head()
 	return r, nil
@@ -121,12 +125,9 @@ func checkProperties(p hudispec.Properties) error {
 		{hudispec.KeyTableFormat, []string{"native"}},
 		{hudispec.KeyTimelineLayout, []string{"1", "2", "0"}},
 	} {
-		value, known := strings.TrimSpace(p[setting.key]), false
-		for _, k := range setting.known {
-			known = known || strings.EqualFold(value, k)
-		}
-		if value != "" && !known {
-			return model.Refuse("rewrite the table with "+setting.known[0], "%s=%s is not supported", setting.key, value)
+		value := strings.TrimSpace(p[setting.key])
+		if value != "" && !slices.ContainsFunc(setting.known, func(k string) bool { return strings.EqualFold(value, k) }) {
+			return model.Refuse("rewrite the table with "+setting.key+"="+setting.known[0], "%s=%s is not supported", setting.key, value)
 		}
 	}
 	return nil

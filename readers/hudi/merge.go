@@ -6,25 +6,14 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
-	"sync"
 
 	"github.com/RoaringBitmap/roaring/v2/roaring64"
 
 	"github.com/xlate-io/xlate/internal/avro"
 	"github.com/xlate-io/xlate/internal/hudimerge"
-	"github.com/xlate-io/xlate/internal/hudispec"
 	"github.com/xlate-io/xlate/model"
 	"github.com/xlate-io/xlate/storage"
 )
-
-// maxWarnings is how many of the merges' warnings a table carries.
-const maxWarnings = 5
-
-// merging is the part of a scan that only slices with logs need.
-type merging struct {
-	merger   lazy[*merger]
-	warnings sync.Mutex // guards table.Warnings
-}
 
 type merger struct {
 	*hudimerge.Merger
@@ -58,7 +47,7 @@ func (s *scan) newMerger(ctx context.Context) (*merger, error) {
 	// Before version 8, any log may hold blocks of a write that has yet to complete.
 	var pending []string
 	for _, in := range s.view.writes {
-		if !s.modern() && !s.view.has[in.index] && in.Action == hudispec.DeltaCommit {
+		if !s.modern() && !s.view.has[in.index] && in.isDelta() {
 			pending = append(pending, in.Time)
 		}
 	}
@@ -160,15 +149,4 @@ func (s *scan) revision(m *merger, sl *slice) string {
 	}
 	sum := sha256.Sum256(text)
 	return fmt.Sprintf("%x", sum[:16])
-}
-
-// warn adds to the table's warnings, which are therefore whole only once its files are complete.
-func (s *scan) warn(warnings []string) {
-	s.warnings.Lock()
-	defer s.warnings.Unlock()
-	for _, w := range warnings {
-		if len(s.table.Warnings) < maxWarnings && !slices.Contains(s.table.Warnings, w) {
-			s.table.Warnings = append(s.table.Warnings, w)
-		}
-	}
 }

@@ -11,13 +11,14 @@ import (
 )
 
 // A scheme is how a table's folders follow from its columns. It only proposes a partitioning: Hudi
-// does not ensure that a row matches its folder, so each file must prove its own values.
+// does not ensure that a row matches its folder, so each file is checked.
 type scheme struct {
-	fields    []partitionField
-	all       []model.PartitionField
-	depth     int // the number of Hudi's partition fields, which may exceed len(fields)
-	hiveStyle bool
-	zone      *time.Location // of timestamps in paths; nil if unknown
+	fields       []partitionField
+	all          []model.PartitionField
+	depth        int // the number of Hudi's partition fields, which may exceed len(fields)
+	hiveStyle    bool
+	slashedDates bool           // a value's dashes became slashes
+	zone         *time.Location // of timestamps in paths; nil if unknown
 }
 
 type partitionField struct {
@@ -27,6 +28,9 @@ type partitionField struct {
 	level   int    // among Hudi's partition fields
 	leaf    int    // in File.Stats
 	dropped bool   // the path is its only source
+	// pathWins says that readers show the path's value even where the file has another, as those of
+	// Hudi 1.x do. A timestamp's path depends on the reader's zone, so there the file is believed.
+	pathWins bool
 }
 
 // A generator is the kind of key generator that makes the partition paths.
@@ -36,14 +40,15 @@ const (
 	plainValues generator = iota
 	timeBased
 	perField // each field is "name:SIMPLE" or "name:TIMESTAMP"
-	opaque
+	foreign  // a user's own class
+	noPaths
 )
 
 func generatorOf(p hudispec.Properties) generator {
 	name := strings.ToLower(p[hudispec.KeyGeneratorType])
 	if class := p[hudispec.KeyGeneratorClass]; name == "" || name == "user_provided" {
 		if class != "" && !strings.HasPrefix(class, "org.apache.hudi.") && !strings.HasPrefix(class, "org.apache.spark.sql.hudi.") {
-			return opaque
+			return foreign
 		}
 		name = strings.ToLower(class)
 	}
@@ -52,8 +57,8 @@ func generatorOf(p hudispec.Properties) generator {
 		return timeBased
 	case strings.Contains(name, "custom"):
 		return perField
-	case strings.Contains(name, "nonpartition"), strings.Contains(name, "non_partition"), name == "user_provided":
-		return opaque
+	case strings.Contains(name, "nonpartition"), strings.Contains(name, "non_partition"):
+		return noPaths
 	}
 	return plainValues
 }
@@ -62,6 +67,10 @@ func (r *reader) partitionScheme(schema model.Schema) (*scheme, error) {
 	p := r.properties
 	keys, leaves, made := p.List(hudispec.KeyPartitionFields), schema.Leaves(), generatorOf(p)
 	s := &scheme{depth: len(keys), hiveStyle: p.Bool(hudispec.KeyHiveStyle, false), zone: r.zone()}
+	s.slashedDates = p.Bool("hoodie.datasource.write.slash.separated.date.partitioning", false)
+	if made == foreign && r.modern() {
+		made = plainValues // whatever its paths are, they are shown as the values
+	}
 	for level, key := range keys {
 		name, kind, _ := strings.Cut(key, ":")
 		if hudispec.IsMetaColumn(name) { // the stand-in by which a translated table reaches any folder
@@ -75,6 +84,7 @@ func (r *reader) partitionScheme(schema model.Schema) (*scheme, error) {
 		if f.dropped && (f.Transform != model.Identity || len(f.node.Path) != 1) {
 			return nil, model.Refuse(keepPartitionColumns, "partition column %s is in no file, and its folders do not give its values", name)
 		}
+		f.pathWins = r.modern() && f.Transform == model.Identity && len(f.node.Path) == 1 && spelledPlainly(f.node.Type.Kind)
 		// No footer proves that floats hold no NaN.
 		if f.Transform != "" && (f.dropped || !f.node.Type.Kind.Floating()) && !slices.Contains(s.all, f.PartitionField) {
 			s.fields, s.all = append(s.fields, f), append(s.all, f.PartitionField)
@@ -99,7 +109,7 @@ func transformOf(p hudispec.Properties, made generator, kind string, t model.Typ
 		timed = timeSetting(p, "output.dateformat") != "" && temporal(t.Kind)
 	}
 	switch {
-	case made == opaque, timed && !temporal(t.Kind):
+	case made == foreign, made == noPaths, timed && !temporal(t.Kind):
 		return ""
 	case !timed:
 		return model.Identity
@@ -133,7 +143,7 @@ func finestUnit(pattern string) model.Transform {
 			letters += part
 		}
 	}
-	switch has := func(any string) bool { return strings.ContainsAny(letters, any) }; {
+	switch has := func(some string) bool { return strings.ContainsAny(letters, some) }; {
 	case !has("yY"):
 		return ""
 	case !has("MD"):

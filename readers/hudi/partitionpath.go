@@ -10,13 +10,17 @@ import (
 	"github.com/xlate-io/xlate/model"
 )
 
-// pathValue returns the value that Spark takes from a partition's path, for a column that files lack.
+// pathValue returns the value that Spark takes from a partition's path, for a column that it does not
+// read from files.
 func (s *scheme) pathValue(f *partitionField, partition string) (model.Value, error) {
 	levels := strings.Split(partition, "/")
 	var text string
 	switch {
 	case partition != "" && len(levels) == s.depth:
-		text = unescape(strings.TrimPrefix(levels[f.level], f.key+"="))
+		text = levels[f.level]
+		text = unescape(text[strings.IndexByte(text, '=')+1:]) // whatever the name, and hive style or not
+	case partition != "" && s.depth == 1 && s.slashedDates:
+		text = strings.ReplaceAll(partition, "/", "-")
 	case partition != "" && s.depth == 1 && f.node.Type.Kind == model.String: // the value holds slashes
 		text = strings.TrimPrefix(partition, f.key+"=")
 	default:
@@ -38,9 +42,7 @@ func (s *scheme) pathValue(f *partitionField, partition string) (model.Value, er
 // plainValue returns the value that a partition's path spells beyond doubt, whatever the writer's
 // settings. A file is never given another, so it finds a file whose footer can no longer be read.
 func (s *scheme) plainValue(f *partitionField, partition string) (model.Value, bool) {
-	kind := f.node.Type.Kind
-	if f.Transform != model.Identity || strings.Count(partition, "/") != s.depth-1 ||
-		kind != model.String && kind != model.Date && kind != model.Boolean && !kind.Integer() {
+	if f.Transform != model.Identity || strings.Count(partition, "/") != s.depth-1 || !spelledPlainly(f.node.Type.Kind) {
 		return model.Value{}, false
 	}
 	for range f.level {
@@ -52,6 +54,11 @@ func (s *scheme) plainValue(f *partitionField, partition string) (model.Value, b
 		return model.Value{}, false
 	}
 	return parseValue(text, f.node.Type, time.UTC)
+}
+
+// spelledPlainly reports whether every writer and reader gives a kind's values the same text.
+func spelledPlainly(k model.Kind) bool {
+	return k == model.String || k == model.Date || k == model.Boolean || k.Integer()
 }
 
 // unescape undoes Hive's escaping, in which %XX is a character and not a byte.

@@ -80,16 +80,19 @@ func (s *snapshot) groups(f *folder, only map[uint64]*sequel) map[uint64]*group 
 		g := at(hash(f.bases[i].FileID))
 		g.bases = append(g.bases, &f.bases[i])
 	}
-	for _, c := range s.commits {
+	for i, c := range s.commits {
+		for _, id := range c.Replaced[f.partition] {
+			at(hash(id)).replaced = true
+		}
+		if c.external && i < len(s.commits)-1 {
+			continue // a translator may have taken back the commit that replaced these files
+		}
 		for _, w := range c.bases[f.partition] {
 			g := at(w.group)
 			if g.newest != c {
 				g.newest, g.written = c, g.written[:0]
 			}
 			g.written = append(g.written, w)
-		}
-		for _, id := range c.Replaced[f.partition] {
-			at(hash(id)).replaced = true
 		}
 	}
 	if !s.readsLogs() {
@@ -142,7 +145,7 @@ func (s *snapshot) chooseBase(ctx context.Context, g *group, sl *slice) (err err
 		case !s.view.committed(base.Instant):
 		case in != nil && in.file.Size == 0:
 			return damaged(s.view.path(in), fmt.Errorf("it is empty, yet it wrote %s", base.Name))
-		case in != nil:
+		case in != nil && !base.External:
 		case len(archived) == 0 || base.Instant > archived[0].Instant:
 			archived = append(archived[:0], base)
 		case base.Instant == archived[0].Instant:

@@ -176,7 +176,7 @@ func (r *reader) identify(d *definition, remembered json.RawMessage) (model.Sche
 		}
 	}
 	fields := slices.DeleteFunc(d.Without(nil).Fields, func(f model.Field) bool { return hudispec.IsMetaColumn(f.Name) })
-	fields, err := r.withDroppedColumns(fields)
+	fields, err := r.withPartitionColumns(fields)
 	if err != nil {
 		return model.Schema{}, nil, err
 	}
@@ -200,28 +200,33 @@ func stringField(name string) model.Field {
 	return model.Field{Name: name, Type: model.Type{Kind: model.String}}
 }
 
-// withDroppedColumns adds the partition columns that are in no file, and so not in the commits' schema.
-func (r *reader) withDroppedColumns(fields []model.Field) ([]model.Field, error) {
-	if !r.properties.Bool(hudispec.KeyDropPartitionColumns, false) {
-		return fields, nil
-	}
+// withPartitionColumns corrects the commits' schema by the one that the table was created with.
+// Commits lack the partition columns that are in no file. And Spark shows the column behind
+// time-based folders as a string, so that an UPDATE or a DELETE records it as one.
+func (r *reader) withPartitionColumns(fields []model.Field) ([]model.Field, error) {
+	dropped := r.properties.Bool(hudispec.KeyDropPartitionColumns, false)
 	for _, key := range r.properties.List(hudispec.KeyPartitionFields) {
-		name, _, _ := strings.Cut(key, ":")
+		name, kind, _ := strings.Cut(key, ":")
 		named := func(f model.Field) bool { return strings.EqualFold(f.Name, name) }
-		if hudispec.IsMetaColumn(name) || strings.Contains(name, ".") || slices.ContainsFunc(fields, named) {
+		at := slices.IndexFunc(fields, named)
+		missing := at < 0 && dropped && !hudispec.IsMetaColumn(name) && !strings.Contains(name, ".")
+		timed := generatorOf(r.properties) == timeBased || strings.EqualFold(kind, "TIMESTAMP")
+		if missing {
+			at, fields = len(fields), append(fields, stringField(name))
+		} else if at < 0 || !timed || fields[at].Type.Kind != model.String {
 			continue
 		}
-		field := stringField(name)
-		if text := r.properties[hudispec.KeyCreateSchema]; isSchema(text) {
-			created, err := parseDefinition(propertiesPath(r.root), text)
-			if err != nil {
-				return nil, err
-			}
-			if i := slices.IndexFunc(created.Fields, named); i >= 0 {
-				field = created.Fields[i]
-			}
+		text := r.properties[hudispec.KeyCreateSchema]
+		if !isSchema(text) {
+			continue
 		}
-		fields = append(fields, field)
+		created, err := parseDefinition(propertiesPath(r.root), text)
+		if err != nil {
+			return nil, err
+		}
+		if i := slices.IndexFunc(created.Fields, named); i >= 0 {
+			fields[at].Type = created.Fields[i].Type
+		}
 	}
 	return fields, nil
 }

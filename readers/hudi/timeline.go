@@ -47,6 +47,8 @@ type instant struct {
 
 func (in *instant) completed() bool { return in.State == hudispec.Completed }
 
+func (in *instant) isDelta() bool { return in.Action == hudispec.DeltaCommit }
+
 // finish returns when a completed write finished, as an instant. Old timelines do not record it.
 // There the files' times give the write's duration, which needs no zone, and is next to nothing
 // in a copy of the table.
