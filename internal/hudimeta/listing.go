@@ -12,6 +12,7 @@ import (
 	"io"
 	"maps"
 	"slices"
+	"sync"
 
 	"github.com/xlate-io/xlate/internal/avro"
 	"github.com/xlate-io/xlate/internal/hfile"
@@ -49,6 +50,8 @@ const Schema = `{"type":"record","name":"HoodieMetadataRecord","namespace":"org.
 	`{"name":"filesystemMetadata","default":null,"type":["null",{"type":"map","avro.java.string":"String","values":` +
 	`{"type":"record","name":"HoodieMetadataFileInfo","fields":[{"name":"size","type":"long"},{"name":"isDeleted","type":"boolean"},` +
 	`{"name":"xlateRows","type":"long"},{"name":"xlateClass","type":"long"},{"name":"xlateReplaced","type":"string"}]}}]}]}`
+
+var ownSchema = sync.OnceValue(func() *avro.Schema { return avro.MustParse(Schema) })
 
 // PartitionsKey is the key of the record that lists the partitions, so no partition can have it.
 const PartitionsKey = "__all_partitions__"
@@ -118,9 +121,11 @@ func (l Listing) apply(data []byte) error {
 	if err != nil {
 		return err
 	}
-	schema, err := avro.Parse(r.Info("schema"))
-	if err != nil {
-		return err
+	schema := ownSchema()
+	if text := r.Info("schema"); string(text) != Schema {
+		if schema, err = avro.Parse(text); err != nil {
+			return err
+		}
 	}
 	if schema.Index("type") < 0 || schema.Index("filesystemMetadata") < 0 {
 		return errors.New("its records are not those of a metadata table")

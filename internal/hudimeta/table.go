@@ -28,8 +28,9 @@ const (
 	MaxFileBytes = 2 << 30
 )
 
-// ErrLogs reports a metadata table whose newest changes are in log files that are not merged. From
-// table version 8 on, logs belong to a base file by their completion times, which Read does not follow.
+// ErrLogs reports a metadata table whose newest changes are in log files that are not merged: any
+// of table version 8 or later, which belong to a base file by their completion times, and those with
+// blocks that were rolled back or compacted.
 var ErrLogs = errors.New("the metadata table has log files of a kind that xlate does not merge")
 
 // BaseName returns the name of the base file that holds the listing of an instant.
@@ -104,15 +105,21 @@ func (l Listing) readLogs(ctx context.Context, store storage.Store, dir string, 
 		}
 		blocks = append(blocks, scanned...)
 	}
-	blocks, _, err := hudilog.Select(blocks, line.committed)
-	if err != nil {
-		return err
+	rolledBack := map[string]bool{}
+	for _, block := range blocks {
+		if block.Kind == hudilog.Command {
+			rolledBack[block.Header[hudilog.TargetInstant]] = true
+		}
 	}
 	for _, block := range blocks {
-		switch block.Kind {
-		case hudilog.HFile:
+		var err error
+		switch {
+		case block.Kind == hudilog.Command || block.Instant() == "" || !line.committed(block.Instant()):
+		case rolledBack[block.Instant()] || block.Header[hudilog.CompactedInstants] != "":
+			err = fmt.Errorf("%s: %w", block, ErrLogs)
+		case block.Kind == hudilog.HFile:
 			err = l.readBase(ctx, block.AsFile(), block.String())
-		case hudilog.Delete:
+		case block.Kind == hudilog.Delete:
 			err = block.EachDeletion(ctx, func(d *hudilog.Deletion) error {
 				delete(l, partitionOf(d.Key))
 				return nil

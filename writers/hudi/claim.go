@@ -31,16 +31,16 @@ type claim struct {
 	Format int   `json:"format"`
 	// Folder is where Hudi's table is, below the source's root. Only adoption sets it.
 	Folder string `json:"folder,omitempty"`
-	// Instant names the listing, which is in place before the claim is made. If the last of Versions
-	// has the same instant, the claim also commits to the data table; if not, it only expires.
+	// Instant names the listing, which is in place before the claim is made. It is that of the
+	// last of Versions, unless an expiry has written another listing since.
 	Instant     string `json:"instant"`
 	ListingSize int64  `json:"listing_size,omitempty"`
 	// Removes says that the claim takes away the table, and all in it up to Instant.
 	Removes bool `json:"removes,omitempty"`
 
-	// Versions is the data table's timeline, oldest first. Older instants have expired.
+	// Versions is the data table's timeline, oldest first. Older instants are to be deleted.
 	Versions []version `json:"versions,omitempty"`
-	// Earliest is the instant before which versions no longer read as they did.
+	// Earliest is the instant before which versions have expired, or no longer read as they did.
 	Earliest string `json:"earliest,omitempty"`
 	// Hollow lists the commits to empty, because a file that they replaced is back. They keep only
 	// FormerSchema, for the readers that come before this claim's commit.
@@ -48,7 +48,7 @@ type claim struct {
 	FormerSchema string   `json:"former_schema,omitempty"`
 	// Adopted is the last instant of XTable's, if the table was once XTable's.
 	Adopted string `json:"adopted,omitempty"`
-	// Recent lists the newest claims, oldest first, ending with this one.
+	// Recent lists the newest listings, oldest first, ending with this claim's.
 	Recent []recent `json:"recent,omitempty"`
 
 	Files      int64  `json:"files"` // live
@@ -71,7 +71,7 @@ type version struct {
 	Replaces string `json:"replaces,omitempty"`
 }
 
-// recent is a claim whose listing a running query may still be reading.
+// recent is a listing that a running query may still be reading, and the last claim to name it.
 type recent struct {
 	Number  int64     `json:"number"`
 	Instant string    `json:"instant"`
@@ -83,6 +83,11 @@ func (c *claim) same(d *claim) bool {
 }
 
 func (c *claim) newest() version { return c.Versions[len(c.Versions)-1] }
+
+// retained returns the versions that can still be read.
+func (c *claim) retained() []version {
+	return c.Versions[max(0, slices.IndexFunc(c.Versions, func(v version) bool { return v.Instant >= c.Earliest })):]
+}
 
 func (c *claim) hasVersion(instant string) bool {
 	return slices.ContainsFunc(c.Versions, func(v version) bool { return v.Instant == instant })

@@ -12,6 +12,7 @@ import (
 
 	"github.com/xlate-io/xlate/internal/hudimeta"
 	"github.com/xlate-io/xlate/internal/target"
+	"github.com/xlate-io/xlate/storage"
 )
 
 const (
@@ -27,12 +28,15 @@ func (w *writer) Commit(ctx context.Context, plan target.Plan, batch target.Batc
 	if !ok || w.intruded || w.standing == target.Foreign {
 		return fmt.Errorf("%s: xlate cannot commit to this Hudi table", w.root)
 	}
+	if err := w.finishHead(ctx); err != nil {
+		return err
+	}
 	listing, err := w.takeListing(ctx)
 	if err != nil {
 		return err
 	}
 	// An instant that is the source's own time lets a query name a time in both tables alike.
-	now, at := w.now(), batch.Table.Time
+	now, at := time.Now(), batch.Table.Time
 	if at.After(now) || at.Unix() <= 0 {
 		at = now
 	}
@@ -61,7 +65,7 @@ func (w *writer) Commit(ctx context.Context, plan target.Plan, batch target.Batc
 	c.Reconfigures = c.Properties != decided.properties
 	c.Layout, c.Properties, c.Schema = decided.layout, decided.properties, decided.schema
 	c.Files, c.State = batch.Census.Files(), batch.State
-	return w.publish(ctx, c, listing)
+	return w.publish(ctx, c, listing, now)
 }
 
 // apply makes a batch's changes, and returns one file that it takes away.
@@ -89,17 +93,20 @@ func (e *edit) apply(batch target.Batch) (replaced string, _ error) {
 	return replaced, nil
 }
 
-// takeListing finishes the head, and returns its listing to be changed.
-func (w *writer) takeListing(ctx context.Context) (hudimeta.Listing, error) {
-	if head := w.claimed(); head != nil && len(w.timeline.names) > 0 && !w.timeline.shows(head) {
-		newest, err := w.settle(ctx)
-		if err != nil {
-			return nil, err
-		}
-		if !newest.same(head) {
-			return nil, target.ErrConflict
-		}
+// finishHead rolls the head forward, if a crash left that undone. No claim may follow it until then.
+func (w *writer) finishHead(ctx context.Context) error {
+	if w.claimed() == nil || len(w.timeline.names) == 0 || w.timeline.shows(w.head) {
+		return nil
 	}
+	newest, err := w.settle(ctx)
+	if err == nil && !newest.same(w.head) {
+		return target.ErrConflict
+	}
+	return err
+}
+
+// takeListing returns the head's listing, to be changed.
+func (w *writer) takeListing(ctx context.Context) (hudimeta.Listing, error) {
 	if !w.live() {
 		return hudimeta.Listing{}, nil
 	}
@@ -125,19 +132,26 @@ func (w *writer) successor(at time.Time) (c *claim, err error) {
 }
 
 // publish writes a listing and its claim, and rolls the claim forward.
-func (w *writer) publish(ctx context.Context, c *claim, listing hudimeta.Listing) error {
+func (w *writer) publish(ctx context.Context, c *claim, listing hudimeta.Listing, now time.Time) error {
 	forget(listing, func(instant string) bool {
 		return instant < c.Versions[0].Instant || slices.Contains(c.Hollow, instant)
 	})
 	if err := w.stage(ctx, c, listing); err != nil {
 		return err
 	}
-	c.Recent = append(c.Recent[max(0, len(c.Recent)+1-maxListings):], recent{c.Number, c.Instant, w.now()})
-	if err := w.claim(ctx, c); err != nil {
+	c.Recent = append(c.Recent[max(0, len(c.Recent)+1-maxListings):], recent{c.Number, c.Instant, now})
+	staged := w.tableOf(c).listingURI(c.Instant)
+	if lost, err := w.claim(ctx, c); lost {
+		return errors.Join(err, w.store.Delete(context.WithoutCancel(ctx), staged))
+	} else if err != nil {
 		return err
 	}
-	w.head, w.listing, w.xtable, w.standing = c, listing, nil, target.Owned
-	w.numbers = append(w.numbers, c.Number)
+	if exists, err := storage.Exists(ctx, w.store, staged); err != nil {
+		return err
+	} else if !exists { // the table was removed, or has moved far on, since claim looked
+		return errors.Join(target.ErrConflict, w.store.Delete(ctx, w.claims.uri(c.Number)))
+	}
+	w.listing = listing
 	newest, err := w.settle(ctx)
 	w.listing = nil
 	if err == nil && !newest.same(c) && (newest == nil || !newest.hasVersion(c.Instant)) {
@@ -173,29 +187,26 @@ func (w *writer) stage(ctx context.Context, c *claim, listing hudimeta.Listing) 
 	}
 }
 
-// claim creates a claim whose listing is staged, and deletes the listing if it is sure to have lost.
-func (w *writer) claim(ctx context.Context, c *claim) error {
-	listing := w.tableOf(c).listingURI(c.Instant)
-	abandon := func(cause error) error {
-		return errors.Join(cause, w.store.Delete(context.WithoutCancel(ctx), listing))
-	}
+// claim creates the claim that follows the head, and makes it the head. If it fails, lost says that
+// the claim is sure never to appear.
+func (w *writer) claim(ctx context.Context, c *claim) (lost bool, _ error) {
 	// Sweeping and removal free numbers, so that being first to a number is not enough.
 	if err := w.checkNewest(ctx, w.claimed()); err != nil {
-		return abandon(err)
+		return true, err
 	}
 	if err := w.claims.create(ctx, c); err != nil {
 		switch holder, unread := w.claims.read(ctx, c.Number); {
 		case unread != nil && errors.Is(err, fs.ErrExist):
-			return target.ErrConflict
+			return false, target.ErrConflict
 		case unread != nil:
-			return err // the claim may yet appear
+			return false, err
 		case !holder.same(c):
-			return abandon(target.ErrConflict)
+			return true, target.ErrConflict
 		}
 	}
-	_, err := w.store.Stat(ctx, listing)
-	if errors.Is(err, fs.ErrNotExist) { // the table was removed, or has moved far on, since the check
-		return errors.Join(target.ErrConflict, w.store.Delete(ctx, w.claims.uri(c.Number)))
+	w.head, w.xtable, w.listing, w.numbers = c, nil, nil, append(w.numbers, c.Number)
+	if w.standing = target.Owned; c.Removes {
+		w.standing = target.Absent
 	}
-	return err
+	return false, nil
 }

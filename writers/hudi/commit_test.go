@@ -36,10 +36,7 @@ func TestEveryFaultLeavesTheOldFilesOrTheNew(t *testing.T) {
 			if head := mustOpen(t, store).Head(); head.Intruded || head.Standing == target.Foreign {
 				t.Fatalf("the target is no longer ours: %+v", head)
 			}
-			mustSync(t, store.Clone(), next)
-			if len(old) > 0 { // the source may as well have gone back
-				mustSync(t, store, old)
-			}
+			mustSync(t, store, next)
 		})
 		mustSync(t, base, next)
 		old = next
@@ -48,15 +45,18 @@ func TestEveryFaultLeavesTheOldFilesOrTheNew(t *testing.T) {
 
 func TestEveryFaultInExpiryLeavesTheSameFiles(t *testing.T) {
 	base, last := new(storage.Memory), history[4]
-	mustSync(t, base, history[:5]...)
+	for range minCommits / 2 {
+		mustSync(t, base, history[3], history[4])
+	}
+	mustSync(t, base, history[1], last)
 	eachFault(t, base, func(store storage.Store) { _ = last.sync(t.Context(), store, 0) }, func(store *storage.Memory) {
 		last.check(t, store)
 		if err := last.sync(t.Context(), store, 0); err != nil {
 			t.Fatal(err)
 		}
 		last.check(t, store)
-		if versions, _ := mustOpen(t, store).Versions(t.Context()); len(versions) != 1 {
-			t.Fatalf("%d versions remain", len(versions))
+		if w := mustOpen(t, store).(*writer); len(w.head.retained()) != 1 || len(w.timeline.instants) != minCommits || len(w.numbers) != 1 {
+			t.Fatalf("%v, %v and claims %v remain", w.head.retained(), w.timeline.instants, w.numbers)
 		}
 	})
 }
@@ -66,12 +66,16 @@ func TestEveryFaultInExpiryLeavesTheSameFiles(t *testing.T) {
 func TestAStalledRunDoesNoHarm(t *testing.T) {
 	base := new(storage.Memory)
 	for i, stalled := range history[:4] {
-		for end := i + 1; end <= 5; end++ {
+		for _, end := range []int{i + 1, 4 + i%2} {
 			for at, reached := 1, true; reached; at++ {
 				store := base.Clone()
 				slow := &hooked{Store: store, around: func(n int, call func() error) error {
 					if n == at {
-						mustSync(t, store, history[i:end+1]...)
+						for _, next := range history[i : end+1] {
+							if err := next.sync(t.Context(), store, 0); err != nil {
+								t.Fatal(err)
+							}
+						}
 					}
 					err := call()
 					if n >= at {

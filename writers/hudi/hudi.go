@@ -12,7 +12,6 @@ package hudi
 
 import (
 	"context"
-	"time"
 
 	"github.com/xlate-io/xlate/internal/hudimeta"
 	"github.com/xlate-io/xlate/internal/target"
@@ -42,7 +41,6 @@ type writer struct {
 	xtable   *xtable  // set if the target is XTable's
 
 	listing hudimeta.Listing // head's, once it is needed
-	now     func() time.Time
 }
 
 // live reports whether the target has a version for the next commit to build on.
@@ -72,10 +70,8 @@ func (w *writer) Versions(context.Context) ([]target.Version, error) {
 		return nil, nil
 	}
 	var versions []target.Version
-	for _, v := range w.head.Versions {
-		if v.Instant >= w.head.Earliest {
-			versions = append(versions, target.Version{Version: v.Instant, SourceVersion: v.SourceVersion, Time: v.SourceTime, Operation: v.Operation})
-		}
+	for _, v := range w.head.retained() {
+		versions = append(versions, target.Version{Version: v.Instant, SourceVersion: v.SourceVersion, Time: v.SourceTime, Operation: v.Operation})
 	}
 	return versions, nil
 }

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"time"
 
 	"github.com/xlate-io/xlate/internal/hudispec"
 	"github.com/xlate-io/xlate/internal/target"
@@ -14,7 +13,7 @@ import (
 
 func open(ctx context.Context, store storage.Store, root string, options target.Options) (target.Writer, error) {
 	for range maxRounds {
-		w := &writer{store: store, root: root, claims: claims{store, storage.Join(root, claimsDir)}, now: time.Now}
+		w := &writer{store: store, root: root, claims: claims{store, storage.Join(root, claimsDir)}}
 		var err error
 		if w.head, w.numbers, err = w.claims.newest(ctx); err != nil {
 			return nil, err

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
 	"slices"
 
 	"github.com/xlate-io/xlate/internal/hudimeta"
@@ -32,16 +31,9 @@ func (w *writer) Remove(ctx context.Context) (int, error) {
 		}
 	}
 	if w.live() {
-		c := w.head.removal(w.head.Number + 1)
-		if err := w.checkNewest(ctx, w.claimed()); err != nil {
+		if _, err := w.claim(ctx, w.head.removal(w.head.Number+1)); err != nil {
 			return 0, err
 		}
-		if err := w.claims.create(ctx, c); errors.Is(err, fs.ErrExist) {
-			return 0, target.ErrConflict
-		} else if err != nil {
-			return 0, err
-		}
-		w.head, w.xtable, w.standing = c, nil, target.Absent
 	}
 	c := w.head
 	if c == nil {

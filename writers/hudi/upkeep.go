@@ -12,8 +12,14 @@ import (
 	"github.com/xlate-io/xlate/storage"
 )
 
-// expiryBatch is how many versions a busy table expires at once, since expiry writes a listing.
-const expiryBatch = 10
+const (
+	// expiryBatch is how many versions a busy table expires at once, since expiry writes a listing.
+	expiryBatch = 10
+	// minCommits is how many commits stay in the timeline even though their versions have expired.
+	// While a commit's name is taken, a stalled run cannot create it again, and so hide a file that
+	// it replaced and that has since come back.
+	minCommits = 10
+)
 
 func (w *writer) Upkeep(ctx context.Context, retention target.Retention) (done target.Upkept, err error) {
 	if w.standing != target.Owned || w.intruded {
@@ -23,8 +29,9 @@ func (w *writer) Upkeep(ctx context.Context, retention target.Retention) (done t
 	switch {
 	case err != nil:
 	case expiring > 0:
-		done.Changed, done.Cleaned = true, expiring
-		err = w.expire(ctx, expiring)
+		before := len(w.head.Versions)
+		err = w.expire(ctx, expiring, retention.Now)
+		done.Changed, done.Cleaned = true, before-len(w.head.Versions)
 	case !w.timeline.shows(w.head):
 		done.Changed = true
 		_, err = w.settle(ctx)
@@ -47,7 +54,7 @@ func (w *writer) Upkeep(ctx context.Context, retention target.Retention) (done t
 	if len(kept) > 1 {
 		done.Due = kept[1].Made.Add(retention.Retain)
 	}
-	if versions := w.head.Versions; len(versions) > 1 {
+	if versions := w.head.retained(); len(versions) > 1 {
 		if due := versions[1].Made.Add(retention.Retain); done.Due.IsZero() || due.Before(done.Due) {
 			done.Due = due
 		}
@@ -57,7 +64,7 @@ func (w *writer) Upkeep(ctx context.Context, retention target.Retention) (done t
 
 // expiring counts the oldest versions that are to go now.
 func (w *writer) expiring(ctx context.Context, retention target.Retention) (count int, _ error) {
-	versions := w.head.Versions
+	versions := w.head.retained()
 	for count+1 < len(versions) && !versions[count+1].Made.Add(retention.Retain).After(retention.Now) {
 		count++
 	}
@@ -80,18 +87,28 @@ func (w *writer) expiring(ctx context.Context, retention target.Retention) (coun
 	return count, nil
 }
 
-// expire makes a claim whose listing has no trace of the oldest versions, so that they can go.
-func (w *writer) expire(ctx context.Context, count int) error {
-	listing, err := w.takeListing(ctx)
-	if err != nil {
+// expire makes a claim without the oldest versions. If commits are to leave the timeline, it needs
+// a listing that has no trace of them.
+func (w *writer) expire(ctx context.Context, count int, now time.Time) error {
+	if err := w.finishHead(ctx); err != nil {
 		return err
 	}
 	c, err := w.successor(time.Time{})
 	if err != nil {
 		return err
 	}
-	c.Versions = c.Versions[count:]
-	return w.publish(ctx, c, listing)
+	c.Earliest = c.retained()[count].Instant
+	if leaving := len(c.Versions) - max(len(c.retained()), minCommits); leaving > 0 {
+		listing, err := w.takeListing(ctx)
+		if err != nil {
+			return err
+		}
+		c.Versions = c.Versions[leaving:]
+		return w.publish(ctx, c, listing, now)
+	}
+	c.Instant, c.Recent[len(c.Recent)-1].Number = w.head.Instant, c.Number
+	_, err = w.claim(ctx, c)
+	return err
 }
 
 // sweep deletes the claims and listings before one, with whatever runs that aimed at them left
