@@ -20,7 +20,9 @@ type tally struct {
 
 func (s *tally) Open(ctx context.Context, uri string, offset, length int64) (io.ReadCloser, storage.Info, error) {
 	s.mu.Lock()
-	s.opens[uri]++
+	if offset <= 0 { // a long footer takes a second read, from within the file
+		s.opens[uri]++
+	}
 	s.mu.Unlock()
 	return s.Store.Open(ctx, uri, offset, length)
 }

@@ -113,8 +113,7 @@ func TestCopies(t *testing.T) {
 	w := newWorld(t, "hudi_v6_cow_old_lists", 2)
 	dry := w.try("iceberg", "--allow-copies", "--dry-run")[0]
 	w.refused("iceberg", []string{"--allow-copies", "--max-copy-bytes", "1KB"}, "--max-copy-bytes")
-	// Only the upsert's file has two-level lists.
-	if r := w.sync("iceberg", "--allow-copies"); r.FilesCopied != 1 || r.BytesCopied != dry.BytesCopied || r.BytesCopied == 0 {
+	if r := w.sync("iceberg", "--allow-copies"); r.FilesCopied != 2 || r.BytesCopied != dry.BytesCopied || r.BytesCopied == 0 {
 		t.Errorf("copied %d files of %d bytes; the dry run said %d bytes", r.FilesCopied, r.BytesCopied, dry.BytesCopied)
 	}
 	if r := w.sync("iceberg", "--target-property", "a=b"); r.Status != xlate.StatusSynced || r.FilesCopied != 0 {

@@ -62,6 +62,10 @@ type Options struct {
 	ReadOptimized bool
 	// Footers has every file's shape come from its footer, where it could be assumed.
 	Footers bool
+	// Recorded asks only for what the metadata records of each file: no footer is read for the sake
+	// of a shape, whose Columns then cannot be relied on. Where the metadata has the size but never
+	// the count, as of foreign files in a Hudi table, Rows is -1.
+	Recorded bool
 	// MemoryLimit is what the whole process may use, in bytes; 0 leaves it to the reader.
 	MemoryLimit int64
 	// Scratch returns a local folder for staged and spilled files. The caller removes it.

@@ -15,9 +15,10 @@ const footerCacheBytes = 32 << 20
 // describes their files twice, for the head and then for each commit, yet should read them once.
 type footerCache struct {
 	storage.Store
-	mu    sync.Mutex
-	tails map[tailKey]tail // nil while the cache is off
-	size  int
+	mu     sync.Mutex
+	tails  map[tailKey]tail // nil while the cache is off
+	starts map[string]int64 // where the part that is held of each file begins
+	size   int
 }
 
 type tailKey struct {
@@ -33,8 +34,8 @@ type tail struct {
 func (c *footerCache) enable(on bool) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.tails, c.size = nil, 0; on {
-		c.tails = map[tailKey]tail{}
+	if c.tails, c.starts, c.size = nil, nil, 0; on {
+		c.tails, c.starts = map[tailKey]tail{}, map[string]int64{}
 	}
 }
 
@@ -42,7 +43,8 @@ func (c *footerCache) Open(ctx context.Context, uri string, offset, length int64
 	key := tailKey{uri, offset, length}
 	c.mu.Lock()
 	t, hit := c.tails[key]
-	room := c.tails != nil && offset < 0 && c.size < footerCacheBytes
+	// A long footer takes a second read, which ends where the first began.
+	room := c.tails != nil && c.size < footerCacheBytes && (offset < 0 || length > 0 && c.starts[uri] == offset+length)
 	c.mu.Unlock()
 	if !hit {
 		body, info, err := c.Store.Open(ctx, uri, offset, length)
@@ -57,6 +59,9 @@ func (c *footerCache) Open(ctx context.Context, uri string, offset, length int64
 		c.mu.Lock()
 		if c.tails != nil {
 			c.tails[key], c.size = t, c.size+len(t.data)
+			if offset < 0 {
+				c.starts[uri] = info.Size - int64(len(t.data))
+			}
 		}
 		c.mu.Unlock()
 	}
