@@ -7,6 +7,8 @@ import (
 	"math/bits"
 
 	"golang.org/x/sync/semaphore"
+
+	"github.com/xlate-io/xlate/model"
 )
 
 const (
@@ -22,17 +24,50 @@ const (
 // pool stands for the half of the memory limit that the merges of a process share.
 var pool = semaphore.NewWeighted(poolShares)
 
-// reserve waits until a merge may start, and says how much memory it may use. No merge gets more
-// than half of the pool, so that two cores are never left idle by one large slice.
-func reserve(ctx context.Context, limit, logBytes int64) (memory int64, release func(), err error) {
-	const bytesPerLogByte = 8 // the sort gets a quarter, and rows are larger there than in the logs
-	total := max(cmp.Or(limit, defaultMemoryLimit)/2, leastMemory)
-	memory = max(leastMemory, min(bytesPerLogByte*logBytes, total/2, mostMemory))
-	shares := max(1, memory*poolShares/total)
+// A loan is a merge's part of the pool.
+type loan struct {
+	total  int64 // what the whole pool stands for
+	shares int64
+}
+
+func newLoan(limit int64) *loan {
+	return &loan{total: max(cmp.Or(limit, defaultMemoryLimit)/2, leastMemory)}
+}
+
+// forLogs returns the memory that suits logs of a size. It is at most half of the pool, so that one
+// large slice does not leave the second core idle.
+func (l *loan) forLogs(bytes int64) int64 {
+	const perLogByte = 8 // the sort gets a quarter, and rows are larger there than in the logs
+	return max(leastMemory, min(perLogByte*bytes, l.total/2, mostMemory))
+}
+
+// resize waits until the loan can cover so many bytes, or is the whole pool. It first gives back
+// what it has, since merges that waited while holding shares could wait for ever.
+func (l *loan) resize(ctx context.Context, bytes int64) error {
+	l.release()
+	shares := min(max(1, bytes*poolShares/l.total), poolShares)
 	if err := pool.Acquire(ctx, shares); err != nil {
-		return 0, nil, err
+		return err
 	}
-	return memory, func() { pool.Release(shares) }, nil
+	l.shares = shares
+	return nil
+}
+
+func (l *loan) release() {
+	pool.Release(l.shares)
+	l.shares = 0
+}
+
+// forWholeRows returns the memory that reading every column of a file takes.
+func forWholeRows(schema model.Schema, file *File) int64 {
+	const perColumn, compression = 2 << 20, 4 // a page and a dictionary
+	var columns int64
+	for n := range schema.All() {
+		if !n.Type.Kind.Nested() {
+			columns++
+		}
+	}
+	return min(columns*perColumn, compression*file.Size)
 }
 
 // A keyFilter is a Bloom filter with each key's bits in one word. It keeps nearly all the base rows

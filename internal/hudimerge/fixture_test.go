@@ -2,7 +2,6 @@ package hudimerge
 
 import (
 	"bytes"
-	"cmp"
 	"fmt"
 	"io"
 	"maps"
@@ -55,6 +54,7 @@ type fixture struct {
 	testing.TB
 	Table
 	Slice
+	root string
 }
 
 func newFixture(t testing.TB, schema string, properties ...map[string]string) *fixture {
@@ -68,7 +68,7 @@ func newFixture(t testing.TB, schema string, properties ...map[string]string) *f
 		n.ID = id
 	}
 	dir := t.TempDir()
-	f := &fixture{TB: t, Table: Table{
+	f := &fixture{TB: t, root: "/t", Table: Table{
 		Store: new(storage.Memory), Properties: map[string]string{}, Schema: parsed.Schema, Avro: avro.MustParse(schema),
 		Committed: func(string) bool { return true }, Scratch: func() (string, error) { return dir, nil },
 	}}
@@ -79,7 +79,7 @@ func newFixture(t testing.TB, schema string, properties ...map[string]string) *f
 }
 
 func (f *fixture) put(name string, write func(io.Writer) error) File {
-	path := cmp.Or(f.Properties["root"], "/t") + "/" + name
+	path := storage.Join(f.root, name)
 	size, err := f.Store.Put(f.Context(), path, write)
 	if err != nil {
 		f.Fatal(err)

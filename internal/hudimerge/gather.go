@@ -186,9 +186,8 @@ func (w *merge) baseColumns() (indexes []int, projection model.Schema) {
 	if !w.byPosition {
 		needed = slices.Concat(needed, w.rules.key)
 	}
-	whole := w.rules.gaps != noGaps || len(w.absent) > 0
 	for i, f := range w.layout.Fields {
-		if whole || slices.ContainsFunc(needed, func(p place) bool { return p.Field != nil && p.path[0] == i }) {
+		if w.wholeRows || slices.ContainsFunc(needed, func(p place) bool { return p.Field != nil && p.path[0] == i }) {
 			indexes, projection.Fields = append(indexes, i), append(projection.Fields, f)
 		}
 	}

@@ -102,6 +102,8 @@ type merge struct {
 	memory int64 // that it may use
 	result Result
 
+	// wholeRows says that base rows may lend any of their columns to log records.
+	wholeRows bool
 	// byPosition says that a record is identified by the base row that it aims at, not by its key.
 	// Hudi does so only if every block allows it. The two differ where the base has a key twice.
 	byPosition bool
@@ -119,11 +121,12 @@ func (m *Merger) Merge(ctx context.Context, slice Slice) (*Result, error) {
 	for _, log := range slice.Logs {
 		logBytes += log.Size
 	}
-	memory, release, err := reserve(ctx, m.table.MemoryLimit, logBytes)
-	if err != nil {
+	loan := newLoan(m.table.MemoryLimit)
+	defer loan.release()
+	memory := loan.forLogs(logBytes)
+	if err := loan.resize(ctx, memory); err != nil {
 		return nil, err
 	}
-	defer release()
 
 	w := &merge{Merger: m, slice: slice, memory: memory, result: Result{Dead: roaring64.New()}}
 	if err := w.selectBlocks(ctx, logBytes <= memory/8); err != nil {
@@ -131,6 +134,12 @@ func (m *Merger) Merge(ctx context.Context, slice Slice) (*Result, error) {
 	}
 	if len(w.blocks) == 0 {
 		return &w.result, nil
+	}
+	w.wholeRows = m.rules.gaps != noGaps || slices.ContainsFunc(w.blocks, (*hudilog.Block).Partial)
+	if w.wholeRows && slice.Base != nil {
+		if err := loan.resize(ctx, memory+forWholeRows(m.layout.Schema, slice.Base)); err != nil {
+			return nil, err
+		}
 	}
 	w.byPosition = m.rules.release != hudi0 && slice.Base != nil &&
 		!slices.ContainsFunc(w.blocks, func(b *hudilog.Block) bool { return !b.HasPositions(slice.Base.Instant) })

@@ -220,18 +220,18 @@ func TestLogsLargerThanMemory(t *testing.T) {
 func TestMergesWaitForMemory(t *testing.T) {
 	const limit, huge = 512 << 20, 2 << 30
 	for range 2 {
-		memory, release, err := reserve(t.Context(), limit, huge)
-		if err != nil || memory != limit/4 {
-			t.Fatalf("got %d bytes (%v)", memory, err)
+		loan := newLoan(limit)
+		defer loan.release()
+		if err := loan.resize(t.Context(), loan.forLogs(huge)); err != nil {
+			t.Fatal(err)
 		}
-		defer release()
 	}
 	if pool.TryAcquire(1) {
 		t.Error("two large merges left memory for a third")
 	}
 	ctx, cancel := context.WithCancel(t.Context())
 	cancel()
-	if _, _, err := reserve(ctx, limit, 1); !errors.Is(err, context.Canceled) {
+	if err := newLoan(limit).resize(ctx, 1); !errors.Is(err, context.Canceled) {
 		t.Errorf("a cancelled wait gave %v", err)
 	}
 }
@@ -261,8 +261,8 @@ func BenchmarkMerge(b *testing.B) {
 		{"2 GB of logs", 1_000_000, 10, 1000, 20, false},
 	} {
 		b.Run(size.name, func(b *testing.B) {
-			f := newFixture(b, usual, eventTime, map[string]string{"root": b.TempDir()})
-			f.Store = storage.Local{}
+			f := newFixture(b, usual, eventTime)
+			f.Store, f.root = storage.Local{}, b.TempDir()
 			record := func(row, n, width int) []byte {
 				key := fmt.Sprintf("%032x", uint64(row)*0x9e3779b97f4a7c15)
 				return encode(key, n, strings.Repeat(key, 1+width/len(key))[:width], nil)
