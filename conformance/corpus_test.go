@@ -13,7 +13,7 @@ import (
 )
 
 // Each target is exact after every step, the source stays as it was, a refusal leaves nothing behind,
-// and a second sync writes nothing.
+// verify agrees, and a second sync writes nothing.
 func TestEveryStep(t *testing.T) {
 	for _, flags := range []string{"", "--iceberg-version=3", "--squash"} {
 		t.Run("flags="+flags, func(t *testing.T) {
@@ -52,6 +52,9 @@ func (w *world) syncTwice(to string, args ...string) {
 		return
 	}
 	before = w.listing(corpustest.Root)
+	if v := w.verify(to, xlate.Checks{Deep: true}); v.Status != xlate.StatusEqual {
+		w.Errorf("step %d, to %s: verify says %s: %v", w.step.Number, to, v.Status, v.Err)
+	}
 	if again := w.try(to)[0]; again.Status != xlate.StatusCurrent {
 		w.Errorf("step %d, to %s: a second sync is %s (%v), want current", w.step.Number, to, again.Status, again.Err)
 	}
@@ -129,6 +132,9 @@ func TestCopiesCureEveryRefusal(t *testing.T) {
 			for _, to := range w.targets() {
 				if to != "hudi" && w.Expect[to] != "refuse" {
 					w.sync(to, "--allow-copies", "--for", "spark,duckdb,pyiceberg,delta-rs")
+					if v := w.verify(to, xlate.Checks{Deep: true}); v.Err != nil {
+						w.Errorf("step %d, to %s: %v", n, to, v.Err)
+					}
 				}
 			}
 		}

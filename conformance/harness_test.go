@@ -93,6 +93,12 @@ func (w *world) sync(to string, args ...string) xlate.Result {
 	return r
 }
 
+func (w *world) verify(to string, checks xlate.Checks) xlate.Verification {
+	w.Helper()
+	all, _ := xlate.Verify(w.Context(), w.Source(w.step), w.options("--to", to), checks)
+	return all[0]
+}
+
 // refused syncs one target, which must be refused in certain words and write nothing.
 func (w *world) refused(to string, args []string, words ...string) {
 	w.Helper()

@@ -34,6 +34,8 @@ func exitCode(err error) int {
 		return exitDone
 	case errors.Is(err, xlate.ErrRefused):
 		return exitRefused
+	case errors.Is(err, xlate.ErrDiffers):
+		return exitDiffers
 	case errors.Is(err, xlate.ErrUsage):
 		return exitUsage
 	}
@@ -51,8 +53,8 @@ func conclude(errs []error) error {
 	switch codes = slices.Compact(codes); {
 	case errors.Join(errs...) == nil:
 		return nil
-	case len(codes) == 1:
-		return exitError{codes[0], errors.Join(errs...)}
+	case len(codes) == 1 || slices.Contains(codes, exitDiffers): // finding a difference is a job done, and the news
+		return exitError{codes[len(codes)-1], errors.Join(errs...)}
 	case codes[0] == exitDone:
 		return exitError{exitPartial, errors.Join(errs...)}
 	}

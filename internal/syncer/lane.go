@@ -10,7 +10,6 @@ import (
 	"github.com/xlate-io/xlate/internal/sidefile"
 	"github.com/xlate-io/xlate/internal/state"
 	"github.com/xlate-io/xlate/internal/target"
-	"github.com/xlate-io/xlate/internal/usage"
 	"github.com/xlate-io/xlate/model"
 	"github.com/xlate-io/xlate/storage"
 )
@@ -92,8 +91,8 @@ func Owns(head target.Head) error {
 // admit checks that the target may be written from a source of this format.
 func (l *lane) admit(ctx context.Context, from string) error {
 	job, head := l.job, l.Head()
-	if from == l.format.Name {
-		return usage.Errorf("%w: %s is a %s table already; choose another format with --to", ErrSameFormat, job.Source, from)
+	if err := job.Distinct(from, l.format.Name); err != nil {
+		return err
 	}
 	if l.format.InPlace && job.TargetRoot() != job.Root() {
 		return model.Refuse("leave out --target-dir", "a %s target cannot name files outside its own root", l.format.Name)

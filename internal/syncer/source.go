@@ -20,6 +20,14 @@ import (
 // ErrSameFormat reports a target in the source's own format.
 var ErrSameFormat = errors.New("a table cannot be translated to its own format")
 
+// Distinct returns ErrSameFormat, with a remedy, if the formats are one.
+func (s Site) Distinct(from, to string) error {
+	if from != to {
+		return nil
+	}
+	return usage.Errorf("%w: %s is a %s table already; choose another format with --to", ErrSameFormat, s.Source, from)
+}
+
 // Root returns the source's root folder.
 func (s Site) Root() string {
 	if name := storage.Base(s.Source); strings.Contains(name, ".metadata.json") {

@@ -1,0 +1,94 @@
+package main
+
+import (
+	"bufio"
+	"fmt"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/xlate-io/xlate"
+	"github.com/xlate-io/xlate/config"
+	"github.com/xlate-io/xlate/internal/usage"
+)
+
+func init() { register(cutoverCommand) }
+
+const (
+	cutoverQuestion = "The old format's writers, compaction and cleaners could delete files that the new table shares.\n" +
+		"Are they all off, for %s?"
+	finalizeQuestion = "The new format's cleanup will delete files that the old table at %s needs.\n" +
+		"There is no way back. Finalize?"
+)
+
+func cutoverCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "cutover TABLE --to FORMAT",
+		Short: "Make an Iceberg or Delta target an ordinary, writable table",
+		Long: `Sync and verify one last time, then open the target to real writers. Its own cleanup stays
+blocked, so that --undo can go back for as long as nobody has written to it. --finalize then allows
+that cleanup, for good.`,
+		Args: atMost(1),
+	}
+	config.AddFlags(cmd.Flags())
+	checks := addDeepFlags(cmd)
+	yes := cmd.Flags().BoolP("yes", "y", false, "confirm without being asked")
+	undo := cmd.Flags().Bool("undo", false, "make the target xlate's again")
+	finalize := cmd.Flags().Bool("finalize", false, "allow the new format's own cleanup; there is no way back")
+	out := newOutput(cmd)
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		if len(args) == 0 || *undo && *finalize {
+			return usage.Errorf("name one table, and at most one of --undo and --finalize")
+		}
+		tables, err := loadTables(cmd, args)
+		if err != nil {
+			return err
+		}
+		t, ctx := tables[0], cmd.Context()
+		if !*yes && !*undo {
+			question := cutoverQuestion
+			if *finalize {
+				question = finalizeQuestion
+			}
+			if err := confirm(cmd, fmt.Sprintf(question, t.Source)); err != nil {
+				return err
+			}
+		}
+		var r xlate.Result // it holds the error too
+		out.progress(func(report func(int64)) {
+			switch t.Options.Progress = report; {
+			case *undo:
+				r, _ = xlate.UndoCutover(ctx, t.Source, t.Options)
+			case *finalize:
+				r, _ = xlate.FinalizeCutover(ctx, t.Source, t.Options)
+			default:
+				r, _ = xlate.Cutover(ctx, t.Source, t.Options, *checks)
+			}
+		})
+		err = out.results([]xlate.Result{r})
+		if r.Status == xlate.StatusCutOver && !out.json {
+			out.printf("Point the writers at %s. Its cleanup stays blocked until you run this again with --finalize.\n", r.Location)
+		}
+		return err
+	}
+	return cmd
+}
+
+func confirm(cmd *cobra.Command, question string) error {
+	fmt.Fprintf(cmd.ErrOrStderr(), "%s [y/N] ", question)
+	answer := make(chan string, 1)
+	go func() {
+		line, _ := bufio.NewReader(cmd.InOrStdin()).ReadString('\n') // no answer is a no
+		answer <- strings.ToLower(strings.TrimSpace(line))
+	}()
+	select {
+	case <-cmd.Context().Done():
+		return cmd.Context().Err()
+	case word := <-answer:
+		if word == "y" || word == "yes" {
+			return nil
+		}
+		fmt.Fprintln(cmd.ErrOrStderr())
+		return usage.Errorf("not confirmed, so nothing was changed; in a script, give --yes")
+	}
+}

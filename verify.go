@@ -1,0 +1,130 @@
+package xlate
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/xlate-io/xlate/internal/meter"
+	"github.com/xlate-io/xlate/internal/parallel"
+	"github.com/xlate-io/xlate/internal/syncer"
+	"github.com/xlate-io/xlate/internal/usage"
+	"github.com/xlate-io/xlate/internal/verify"
+)
+
+// ErrDiffers is matched by the error for a target that is behind its source, or differs from it.
+var ErrDiffers = errors.New("the target is not equal to its source")
+
+// The statuses of a [Verification], besides StatusRefused and StatusFailed.
+const (
+	StatusEqual     Status = "equal"
+	StatusBehind    Status = "behind"
+	StatusDifferent Status = "different"
+)
+
+// Checks say how closely [Verify] looks.
+type Checks struct {
+	// AtSynced compares at the version that the target holds, and reports the lag apart.
+	AtSynced bool
+	// Deep also opens the data: sizes, bounds, null counts, and a checksum of the live rows.
+	Deep bool
+	// Sample limits Deep to this many files, chosen at random; 0 is all of them.
+	Sample int
+}
+
+// A Verification reports on the comparison of one target with its source.
+type Verification struct {
+	Table    string `json:"table"`
+	Name     string `json:"name,omitempty"` // in the configuration, if the table comes from one
+	From     string `json:"from"`
+	To       string `json:"to"`
+	Status   Status `json:"status"`
+	Reason   string `json:"reason,omitempty"`
+	Err      error  `json:"-"`
+	Location string `json:"location"`
+
+	// SourceVersion is the source's newest, and SyncedVersion the one that the target holds.
+	SourceVersion string `json:"source_version"`
+	SyncedVersion string `json:"synced_version"`
+	Behind        int    `json:"commits_behind"`
+	// Files and Rows are the target's. Rows is -1 if the target does not record them.
+	Files int64 `json:"files"`
+	Rows  int64 `json:"rows"`
+	// FilesRead and RowsRead count what Checks.Deep opened.
+	FilesRead int64 `json:"files_read"`
+	RowsRead  int64 `json:"rows_read"`
+	// Differences spells out the first few of DifferenceCount.
+	Differences     []string `json:"differences"`
+	DifferenceCount int64    `json:"difference_count"`
+
+	Requests  int64   `json:"requests"`
+	BytesRead int64   `json:"bytes_read"`
+	Seconds   float64 `json:"seconds"`
+}
+
+// Verify compares each target of options.To with the source, reading both afresh, and writes nothing.
+// It uses the options that the target remembers, so options.Shaping is ignored. It returns a
+// verification for each target, even on failure, and joins their errors.
+func Verify(ctx context.Context, table string, options Options, checks Checks) ([]Verification, error) {
+	site, err := options.targets(table)
+	if err == nil && checks.Sample < 0 {
+		err = usage.Errorf("--sample is %d; give a number of files", checks.Sample)
+	}
+	var all []Verification
+	if err != nil {
+		for _, r := range Failed(table, options.To, err) {
+			all = append(all, newVerification(table, r.To, verify.Report{}, checks, err))
+		}
+		return all, err
+	}
+	var errs []error
+	for _, to := range options.To {
+		v := verifyOne(ctx, site, to, checks, options.Progress)
+		all, errs = append(all, v), append(errs, v.Err)
+	}
+	return all, errors.Join(errs...)
+}
+
+func verifyOne(ctx context.Context, site syncer.Site, to string, checks Checks, progress func(int64)) Verification {
+	start, counted := time.Now(), &meter.Store{Store: site.Store}
+	site.Store = counted
+	var report verify.Report
+	err := parallel.Guard(func() (err error) {
+		report, err = verify.Run(ctx, site, to, verify.Options{
+			AtSynced: checks.AtSynced, Deep: checks.Deep || checks.Sample > 0, Sample: checks.Sample, Progress: progress,
+		})
+		return err
+	})
+	v := newVerification(site.Source, to, report, checks, err)
+	v.Requests, v.BytesRead, v.Seconds = counted.Usage().Requests, counted.Usage().BytesRead, time.Since(start).Seconds()
+	return v
+}
+
+func newVerification(table, to string, r verify.Report, checks Checks, err error) Verification {
+	v := Verification{
+		Table: table, From: r.From, To: to, Status: StatusEqual, Err: publicError(err), Location: r.Location,
+		SourceVersion: r.SourceVersion, SyncedVersion: r.SyncedVersion, Behind: r.Behind,
+		Files: r.Files, Rows: r.Rows, FilesRead: r.FilesRead, RowsRead: r.RowsRead,
+		Differences: append([]string{}, r.Differences...), DifferenceCount: r.Count,
+	}
+	switch {
+	case syncer.IsRefusal(err):
+		v.Status = StatusRefused
+	case err != nil:
+		v.Status = StatusFailed
+	case r.Count > 0:
+		v.Status, v.Err = StatusDifferent, fmt.Errorf("%w: %s", ErrDiffers, r.Differences[0])
+		if r.Count > 1 {
+			v.Err = fmt.Errorf("%w (and %d more)", v.Err, r.Count-1)
+		}
+	case r.Behind > 0 && !checks.AtSynced:
+		v.Status = StatusBehind
+		v.Err = fmt.Errorf("%w: it is behind, at version %s while the source is at %s; sync, or compare at its own version with --at-synced",
+			ErrDiffers, r.SyncedVersion, r.SourceVersion)
+	}
+	if v.Err != nil {
+		v.Reason = v.Err.Error()
+	}
+	return v
+}
