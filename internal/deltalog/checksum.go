@@ -38,7 +38,7 @@ func (s *Segment) CheckCount(ctx context.Context, live int64) error {
 	for key := range scan.members() {
 		if key != "numFiles" {
 			scan.skip()
-		} else if recorded := scan.count(); recorded.Known && scan.peek() != 0 && recorded.N != live {
+		} else if recorded := scan.count(); recorded.Known && recorded.N != live {
 			return fmt.Errorf("the log has %d live files, and %s says %d; restore the log from a backup, or delete that file if it is the wrong one", live, uri, recorded.N)
 		}
 	}

@@ -72,11 +72,14 @@ func parseFloat(text string, kind model.Kind) model.Value {
 	return model.Float(f)
 }
 
+// int64Digits is how many digits always fit in an int64.
+const int64Digits = 18
+
 // parseDecimal reads plain or scientific notation, exactly.
 func parseDecimal(text string, t model.Type) model.Value {
-	const maxExponent, int64Digits = 1000, 18
+	const maxExponent = 1000
 	shift := t.Scale
-	if at := strings.IndexAny(text, "eE"); at >= 0 {
+	if at := max(strings.IndexByte(text, 'e'), strings.IndexByte(text, 'E')); at >= 0 {
 		exponent, err := strconv.Atoi(text[at+1:])
 		if err != nil || exponent < -maxExponent || exponent > maxExponent {
 			return model.Value{}

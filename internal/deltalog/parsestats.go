@@ -22,7 +22,7 @@ type StatsParser struct {
 }
 
 type statsNode struct {
-	name     string
+	key      string // the name as it is usually spelt, with its quotes and colon
 	leaf     int // in Schema.Leaves, or -1
 	typ      model.Type
 	children []statsNode
@@ -38,13 +38,13 @@ func NewStatsParser(schema model.Schema, stringPrefix int) *StatsParser {
 }
 
 func (p *StatsParser) node(f *model.Field) statsNode {
-	n := statsNode{name: f.NameInFiles(), leaf: -1, typ: f.Type}
+	n := statsNode{key: string(appendQuoted(nil, f.NameInFiles())) + ":", leaf: -1, typ: f.Type}
 	switch {
 	case f.Type.Kind == model.Struct:
 		n.byName = make(map[string]int, len(f.Type.Fields))
 		for i := range f.Type.Fields {
 			n.children = append(n.children, p.node(&f.Type.Fields[i]))
-			n.byName[n.children[i].name] = i
+			n.byName[f.Type.Fields[i].NameInFiles()] = i
 		}
 	case !f.Type.Kind.Nested():
 		n.leaf = p.leaves
@@ -113,13 +113,25 @@ func (p *StatsParser) Parse(text string, hasDeletes bool) FileStats {
 }
 
 func (s *scanner) count() model.Count {
-	const int64Digits = 18
-	if text := s.skip(); text != "" && len(text) <= int64Digits {
-		if n := natural(text); n >= 0 {
-			return model.Counted(n)
-		}
+	if n, ok := s.plainInteger(); ok {
+		return model.Counted(n)
 	}
+	s.skip()
 	return model.Count{}
+}
+
+// plainInteger reads the commonest value in statistics: a few digits that end a member.
+func (s *scanner) plainInteger() (n int64, ok bool) {
+	s.peek()
+	text, i := s.text[s.at:], 0
+	for ; i < len(text) && i < int64Digits && text[i]-'0' <= 9; i++ {
+		n = n*10 + int64(text[i]-'0')
+	}
+	if i == 0 || i == len(text) || text[i] != ',' && text[i] != '}' && text[i] > ' ' || i > 1 && text[0] == '0' {
+		return 0, false
+	}
+	s.at += i
+	return n, true
 }
 
 func (p *StatsParser) section(s *scanner, parent *statsNode, which section, stats *FileStats) {
@@ -129,8 +141,10 @@ func (p *StatsParser) section(s *scanner, parent *statsNode, which section, stat
 	}
 	next := 0 // writers mostly keep the schema's order
 	for more := s.open('{', '}'); more; more = s.more('}') {
-		if key := s.key(); next >= len(parent.children) || parent.children[next].name != key {
-			at, known := parent.byName[key]
+		if next < len(parent.children) && strings.HasPrefix(s.text[s.at:], parent.children[next].key) {
+			s.at += len(parent.children[next].key)
+		} else {
+			at, known := parent.byName[s.key()]
 			if !known {
 				stats.Strangers = true
 				s.skip()
@@ -161,6 +175,11 @@ func (p *StatsParser) section(s *scanner, parent *statsNode, which section, stat
 
 // bound reads a lower or upper bound. It is null if it cannot be trusted.
 func (p *StatsParser) bound(s *scanner, t *model.Type, upper bool) (value model.Value, loose bool) {
+	if t.Kind == model.Int64 {
+		if n, ok := s.plainInteger(); ok {
+			return model.Int(n), false
+		}
+	}
 	if s.peek() == '"' {
 		switch text := s.string(); t.Kind {
 		case model.String:
@@ -197,7 +216,7 @@ func (p *StatsParser) bound(s *scanner, t *model.Type, upper bool) (value model.
 func stringBound(text string, prefix int, upper bool) (model.Value, bool) {
 	cut := len(text) >= prefix
 	// U+FFFD may also stand for bytes that are not UTF-8, or for half a surrogate pair.
-	if at := strings.IndexRune(text, utf8.RuneError); at >= 0 {
+	if at := indexReplacement(text); at >= 0 {
 		text, cut = text[:at], true
 	}
 	if !upper || !cut && !strings.HasSuffix(text, "\x7f") && !strings.HasSuffix(text, "\U0010FFFF") {
@@ -213,6 +232,15 @@ func stringBound(text string, prefix int, upper bool) (model.Value, bool) {
 		last++
 	}
 	return model.Bytes(text[:len(text)-size] + string(last)), true
+}
+
+func indexReplacement(text string) int {
+	for i := range len(text) {
+		if text[i] >= utf8.RuneSelf {
+			return strings.IndexRune(text, utf8.RuneError)
+		}
+	}
+	return -1
 }
 
 // timestampBound allows for a time that was cut to milliseconds.
