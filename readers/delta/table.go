@@ -31,7 +31,9 @@ func (r *reader) Table(ctx context.Context, at model.Position, raw json.RawMessa
 	raw, err = json.Marshal(memory{At: at, State: v.packed})
 	return &model.Table{
 		Commit: version.Commit, ID: v.Metadata.ID, Name: v.Metadata.Name, Doc: v.Metadata.Description, Root: r.log.Root,
-		Schema: v.schema.Without(nil), Partitioning: slices.Clone(v.partitioning), MatchesByName: v.mode != byID,
+		Schema: v.schema.Without(nil), Partitioning: slices.Clone(v.partitioning),
+		// Under mapping by id, only a restored field is new and yet in old files, under its physical name.
+		MatchesByName: v.mode != byID || n > 0 && v.Rebound == n,
 		PurgeRemedy:   "run REORG TABLE ... APPLY (PURGE) on the source",
 		RewriteRemedy: "rewrite the source's files, with INSERT OVERWRITE or, after a dropped or widened column, REORG TABLE ... APPLY (PURGE)",
 		Untranslated:  slices.Clone(v.untranslated), Memory: raw,

@@ -1,0 +1,160 @@
+package delta_test
+
+import (
+	"bytes"
+	"errors"
+	"strings"
+	"testing"
+
+	"github.com/xlate-io/xlate/internal/corpustest"
+	"github.com/xlate-io/xlate/readers"
+	"github.com/xlate-io/xlate/readers/delta"
+	"github.com/xlate-io/xlate/storage"
+)
+
+// replayed returns a store with a case's first steps, and the table's root.
+func replayed(t *testing.T, name string, steps int) (*spy, *corpustest.Case) {
+	t.Helper()
+	store, c := new(spy), corpustest.Load(t, name)
+	for _, step := range c.Steps[:steps] {
+		step.Apply(t, store, c.Home())
+	}
+	return store, c
+}
+
+// fileIn returns the last file of a folder whose name has a part.
+func fileIn(t *testing.T, store storage.Store, dir, part string) (uri string) {
+	t.Helper()
+	for info := range store.List(t.Context(), dir, storage.ListOptions{}) {
+		if strings.Contains(info.Name, part) && !strings.HasPrefix(info.Name, ".") {
+			uri = storage.Join(dir, info.Name)
+		}
+	}
+	if uri == "" {
+		t.Fatalf("%s has no file like %s", dir, part)
+	}
+	return uri
+}
+
+func TestDamageNamesTheFile(t *testing.T) {
+	gone := func([]byte) []byte { return nil }
+	halved := func(data []byte) []byte { return data[:len(data)/2] }
+	emptied := func(data []byte) []byte { return data[:0] }
+	oneLine := func(data []byte) []byte { return data[:bytes.IndexByte(data, '\n')+1] }
+	flipped := func(data []byte) []byte { data[len(data)-6] ^= 1; return data }
+	for _, c := range []struct {
+		name, table string
+		steps       int
+		dir, file   string
+		damage      func([]byte) []byte
+		named       string // if not the damaged file
+	}{
+		{"gap", "delta_appends", 3, "_delta_log", "02.json", gone, ""},
+		{"no first commit", "delta_appends", 3, "_delta_log", "00.json", gone, ""},
+		{"cut commit", "delta_appends", 3, "_delta_log", "02.json", halved, ""},
+		{"cut head", "delta_appends", 1, "_delta_log", "01.json", halved, ""},
+		{"empty commit", "delta_appends", 3, "_delta_log", "02.json", emptied, ""},
+		{"commit cut between lines", "delta_appends", 2, "_delta_log", "02.json", oneLine, "03.crc"},
+		{"cut checkpoint", "delta_log_cleaned", 2, "_delta_log", "checkpoint.parquet", halved, ""},
+		{"missing part", "delta_checkpoint_parts", 2, "_delta_log", "checkpoint.", gone, "01.json"},
+		{"missing sidecar", "delta_checkpoint_v2", 2, "_delta_log/_sidecars", ".parquet", gone, ""},
+		{"V2 checkpoint cut between lines", "delta_checkpoint_v2", 2, "_delta_log", "checkpoint.", oneLine, ""},
+		{"vector checksum", "delta_deletion_vectors", 2, "", "deletion_vector", flipped, ""},
+		{"cut vector", "delta_deletion_vectors", 2, "", "deletion_vector", halved, ""},
+		{"missing vector", "delta_deletion_vectors", 2, "", "deletion_vector", gone, ""},
+		{"missing data", "delta_no_stats", 1, "", ".parquet", gone, ""},
+	} {
+		t.Run(c.name, func(t *testing.T) {
+			store, table := replayed(t, c.table, c.steps)
+			uri := fileIn(t, store, storage.Join(table.Table(), c.dir), c.file)
+			data, _, err := storage.ReadAll(t.Context(), store, uri, 1<<20)
+			if err = errors.Join(err, store.Delete(t.Context(), uri)); err != nil {
+				t.Fatal(err)
+			}
+			if data = c.damage(data); data != nil {
+				must(store.Put(t.Context(), uri, storage.Content(data)))
+			}
+			if c.named != "" {
+				uri = c.named
+			}
+			err = read(t.Context(), store, table.Table())
+			if err == nil || !strings.Contains(err.Error(), uri) || errors.Is(err, readers.ErrHistoryGone) || errors.Is(err, errors.ErrUnsupported) {
+				t.Errorf("got %v, want a failure that names %s", err, uri)
+			}
+		})
+	}
+}
+
+func TestHintIsOnlyAHint(t *testing.T) {
+	for _, hint := range []string{"", "{", "null", `{"version":-3}`, `{"version":1}`, `{"version":5}`, `{"version":99}`} {
+		store, c := replayed(t, "delta_log_cleaned", 2)
+		must(store.Put(t.Context(), storage.Join(c.Table(), "_delta_log/_last_checkpoint"), storage.Content([]byte(hint))))
+		corpustest.CheckRows(t, store, must(delta.Format.Open(t.Context(), store, c.Table(), readers.Options{})), c.Steps[1])
+	}
+}
+
+func TestRefusals(t *testing.T) {
+	long := column("a", "long", "")
+	feature := func(name string) string {
+		return `{"protocol":{"minReaderVersion":3,"minWriterVersion":7,"readerFeatures":["` + name + `"]}}`
+	}
+	for want, lines := range map[string][]string{
+		"version 4":         {`{"protocol":{"minReaderVersion":4,"minWriterVersion":7}}`, metadata("none", long)},
+		"catalogManaged":    {feature("catalogManaged"), metadata("none", long)},
+		`mode "other"`:      {mappedProtocol, metadata("other", long)},
+		"does not allow":    {plainProtocol, metadata("name", mapped("a", "long", 1, "col-1"))},
+		"interval day":      {plainProtocol, metadata("none", column("a", "interval day", ""))},
+		"char(3)":           {plainProtocol, metadata("none", column("a", "string", `"__CHAR_VARCHAR_TYPE_STRING":"char(3)"`))},
+		"UTF8_LCASE":        {plainProtocol, metadata("none", column("a", "string", `"__COLLATIONS":{"a":"spark.UTF8_LCASE"}`))},
+		"--source-timezone": {plainProtocol, metadata("none", long, column("p", "timestamp", "")), strings.Replace(add("f"), "{}", `{"p":"2024-01-01 00:00:00"}`, 1)},
+		"no field ids":      {mappedProtocol, metadata("id", mapped("a", "long", 1, "a")), "a=1"},
+		"the same field":    {plainProtocol, metadata("none", long), "a=1 A=2"},
+	} {
+		x := &fixture{t: t}
+		if last := &lines[len(lines)-1]; !strings.HasPrefix(*last, "{") {
+			*last = x.data("f", "", strings.Fields(*last)...)
+		}
+		x.commit("WRITE", lines...)
+		if err := read(t.Context(), x, root); !errors.Is(err, errors.ErrUnsupported) || !strings.Contains(err.Error(), want) {
+			t.Errorf("got %v, want a refusal about %s", err, want)
+		}
+	}
+}
+
+func TestAmbiguousLogs(t *testing.T) {
+	withVector := strings.Replace(add("f"), `"size"`, `"deletionVector":{"storageType":"i","pathOrInlineDv":""},"size"`, 1)
+	for want, lines := range map[string][]string{
+		"live twice":             {add("f"), withVector},
+		"added and then removed": {add("f"), remove("f")},
+	} {
+		x := &fixture{t: t}
+		x.commit("WRITE", plainHeader, x.data("first", "", "a=1"))
+		x.commit("WRITE", lines...)
+		if err := read(t.Context(), x, root); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("got %v, want an error about %s", err, want)
+		}
+	}
+}
+
+func FuzzCommit(f *testing.F) {
+	f.Add(add("g") + "\n" + remove("f"))
+	f.Add(mappedProtocol + "\n" + metadata("id", mapped("a", `{"type":"array","elementType":"long"}`, 1, "a"), mapped("p", "date", 2, "p")))
+	f.Fuzz(func(t *testing.T, lines string) {
+		x := &fixture{t: t}
+		x.commit("WRITE", plainHeader, x.data("f", "", "a=1"))
+		_, before := x.table()
+		x.commit("WRITE", lines)
+		if read(t.Context(), x, root) != nil {
+			return
+		}
+		r, after := x.table()
+		if ids := after.Schema.ByID(); ids[0].Field != nil {
+			t.Fatalf("a field has no id: %v", after.Schema)
+		}
+		for _, err := range r.Changes(t.Context(), before.Position, after) {
+			if err != nil {
+				t.Fatalf("the files can be read, but not the changes: %v", err)
+			}
+		}
+	})
+}
