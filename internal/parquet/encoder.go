@@ -64,7 +64,7 @@ func encodeEach[T any](n *node, physical func(model.Value) (T, bool)) encoder {
 		for i, v := range values {
 			var ok bool
 			if raw[i], ok = physical(v); !ok {
-				return fmt.Errorf("%.40q does not fit the type %s", v.Display(n.typ), n.typ)
+				return fmt.Errorf("a value does not fit the type %s", n.typ)
 			}
 		}
 		_, err := chunk.(batchWriter[T]).WriteBatch(raw, defs, reps)

@@ -1,6 +1,7 @@
 package parquet
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -9,7 +10,6 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow/memory"
 	arrow "github.com/apache/arrow-go/v18/parquet"
-	"github.com/apache/arrow-go/v18/parquet/compress"
 	"github.com/apache/arrow-go/v18/parquet/file"
 	"github.com/apache/arrow-go/v18/parquet/schema"
 
@@ -59,8 +59,9 @@ type source struct {
 }
 
 func (s *source) ReadAt(p []byte, offset int64) (int, error) {
-	if s.err = s.footer.readAt(s.ctx, p, offset); s.err != nil {
-		return 0, s.err
+	if err := s.footer.readAt(s.ctx, p, offset); err != nil {
+		s.err = err
+		return 0, err
 	}
 	return len(p), nil
 }
@@ -109,8 +110,8 @@ func (r *LeafReader) nextValues() bool {
 		for i, v := range values {
 			var ok bool
 			if values[i], ok = r.convert(v); !ok {
-				r.err = model.Refuse("have the table's engine write the file again", "column %s of %s holds %.40q, which has no certain value in the column's present type or calendar",
-					r.node.name, r.source.footer.uri, v.Display(r.node.typ))
+				r.err = model.Refuse("have the table's engine write the file again", "column %s of %s holds a value that cannot be converted exactly to its present type or calendar",
+					r.node.name, r.source.footer.uri)
 				return false
 			}
 		}
@@ -120,8 +121,13 @@ func (r *LeafReader) nextValues() bool {
 }
 
 func (r *LeafReader) fail(err error) {
-	if r.err = r.source.err; r.err == nil {
-		r.err = r.source.footer.damaged(fmt.Errorf("column %s: %w", r.node.name, err))
+	switch f := r.source.footer; {
+	case r.source.err != nil:
+		r.err = r.source.err
+	case errors.Is(err, errCodec):
+		r.err = model.Refuse("write the table with another codec, such as zstd", "column %s of %s has the %v", r.node.name, f.uri, err)
+	default:
+		r.err = f.damaged(fmt.Errorf("column %s: %w", r.node.name, err))
 	}
 }
 
@@ -158,11 +164,14 @@ func (r *LeafReader) readBatch() (bool, error) {
 	}
 	defs := r.defs[:min(int64(cap(r.defs)), r.left)]
 	n, err := r.decoder.read(r.chunk, defs, r.reps)
-	if err = errors.Join(err, r.chunk.Err()); err != nil {
+	if err = cmp.Or(err, r.chunk.Err()); err != nil {
 		return false, err
 	}
 	if n == 0 {
 		return false, io.ErrUnexpectedEOF
+	}
+	if first := r.left == r.source.footer.chunk(r.group-1, r.node.leaf).values; first && r.reps[0] != 0 {
+		return false, errors.New("a row group starts in the middle of a row")
 	}
 	r.defs, r.at, r.values, r.left = defs[:n], 0, nil, r.left-n
 	return true, nil
@@ -180,13 +189,17 @@ func (r *LeafReader) openChunk() error {
 	case c.values < rows || r.node.rep == 0 && c.values != rows:
 		return fmt.Errorf("it has %d values in %d rows", c.values, rows)
 	}
+	codec, err := codecOf(c.codec)
+	if err != nil {
+		return err
+	}
 	properties := arrow.NewReaderProperties(nil)
 	properties.BufferedStreamEnabled, properties.BufferSize = c.size > r.buffer, r.buffer
 	stream, err := properties.GetStream(&r.source, c.offset, c.size)
 	if err != nil {
 		return err
 	}
-	pages, err := file.NewPageReader(stream, c.values, compress.Compression(c.codec), nil, nil)
+	pages, err := file.NewPageReader(stream, c.values, codec, nil, nil)
 	if err != nil {
 		return err
 	}

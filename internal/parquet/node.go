@@ -105,6 +105,9 @@ func parseNode(d *thrift.Decoder, left *int, depth int) (*node, error) {
 		if child.repetition < required || child.repetition > repeated {
 			return nil, fmt.Errorf("column %s has the unknown repetition %d", child.name, child.repetition)
 		}
+		if child.physical < group || child.physical > physFixed {
+			return nil, fmt.Errorf("column %s has the unknown physical type %d", child.name, child.physical)
+		}
 		n.children = append(n.children, child)
 	}
 	return n, nil

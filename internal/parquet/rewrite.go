@@ -50,7 +50,7 @@ func (f *File) Rewrite(ctx context.Context, w io.Writer, from, to []model.Column
 	if err != nil {
 		return fmt.Errorf("rewrite %s: %w", f.uri, err)
 	}
-	return recovering(func() error {
+	err = recovering(func() error {
 		for g := range f.groups {
 			if err := f.rewriteGroup(ctx, out, g, changes); err != nil {
 				return err
@@ -58,6 +58,10 @@ func (f *File) Rewrite(ctx context.Context, w io.Writer, from, to []model.Column
 		}
 		return out.Close()
 	})
+	if err != nil {
+		return fmt.Errorf("rewrite %s: %w", f.uri, err)
+	}
+	return nil
 }
 
 // A change is what becomes of one leaf.
@@ -151,7 +155,7 @@ func (f *File) copyChunk(chunk file.ColumnChunkWriter, in *LeafReader, n *node, 
 			rows--
 			if len(b.defs) >= batchSize || b.bytes >= maxBatchBytes {
 				if err := b.flush(chunk); err != nil {
-					return fmt.Errorf("rewrite %s: %w", f.uri, err)
+					return err
 				}
 			}
 		}
@@ -165,8 +169,5 @@ func (f *File) copyChunk(chunk file.ColumnChunkWriter, in *LeafReader, n *node, 
 	if rows != 0 {
 		return f.damaged(errRagged)
 	}
-	if err := b.flush(chunk); err != nil {
-		return fmt.Errorf("rewrite %s: %w", f.uri, err)
-	}
-	return nil
+	return b.flush(chunk)
 }
