@@ -79,10 +79,13 @@ func (v *view) describe(ctx context.Context, f *model.File, add *deltalog.Add) (
 	f.Rows, f.Shape, f.Stats = logged.Rows.N, v.assumed, logged.Columns
 	// Statistics are of stored columns, so they betray a file that holds more than is assumed.
 	holdsMore := logged.Strangers || slices.ContainsFunc(v.partitions, func(p partition) bool { return f.Stats[p.leaf] != model.Stats{} })
-	if !v.assumable || v.Files != plain || v.options.Footers || !logged.Rows.Known || holdsMore {
+	doubtful := !v.assumable || v.Files != plain || v.options.Footers || holdsMore
+	if doubtful && !v.options.Recorded || !logged.Rows.Known {
 		if err := v.readFooter(ctx, f, logged); err != nil {
 			return err
 		}
+	} else if v.widened { // only the footer says which type the bounds were written in
+		clear(f.Stats)
 	}
 	for i, p := range v.partitions {
 		f.Stats[p.leaf] = constantStats(f.Partition[i], p.Type.Kind, f.Rows)

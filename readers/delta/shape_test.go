@@ -135,7 +135,7 @@ func TestUntranslated(t *testing.T) {
 }
 
 func TestStatisticsArrive(t *testing.T) {
-	for _, name := range []string{"delta_appends", "delta_checkpoint_v2", "delta_mapped_partitioned"} {
+	for _, name := range []string{"delta_appends", "delta_rust_typed_stats", "delta_checkpoint_v2", "delta_mapped_partitioned"} {
 		store, c := replayed(t, name, 1)
 		r := must(delta.Format.Open(t.Context(), store, c.Table(), readers.Options{}))
 		for path, f := range liveFiles(t, r, must(r.Table(t.Context(), r.Head().Position, nil))) {
@@ -145,6 +145,17 @@ func TestStatisticsArrive(t *testing.T) {
 			if f.Shape.Assumed == strings.Contains(name, "mapped") {
 				t.Errorf("%s: only a mapped table's should come from the footer", path)
 			}
+		}
+	}
+}
+
+func TestRecordedOpensNoDataFile(t *testing.T) {
+	for _, name := range []string{"delta_appends", "delta_mapped_lists"} {
+		store, c := replayed(t, name, 1)
+		r := must(delta.Format.Open(t.Context(), store, c.Table(), readers.Options{Recorded: true}))
+		files := liveFiles(t, r, must(r.Table(t.Context(), r.Head().Position, nil)))
+		if n := store.count(".parquet"); n != 0 || len(files) != 1 {
+			t.Errorf("%s: %d files were listed, and %d opened", name, len(files), n)
 		}
 	}
 }

@@ -65,7 +65,7 @@ func (r *reader) viewAt(ctx context.Context, segment *deltalog.Segment, raw json
 			return nil, err
 		}
 	}
-	if v.Files == unprobed && v.assumable {
+	if v.Files == unprobed && v.assumable && !r.options.Recorded {
 		s := v.state
 		if s.Files, err = v.probe(ctx, segment); err == nil && s.Files != unprobed {
 			v, err = r.newView(s)

@@ -32,6 +32,7 @@ type view struct {
 
 	// assumable says that nothing in the metadata calls for footers.
 	assumable bool
+	widened   bool // some column's type has changed
 	assumed   *model.Shape
 	stats     *deltalog.StatsParser
 	footers   *parquet.Describer
@@ -68,7 +69,8 @@ func (r *reader) newView(s state) (*view, error) {
 		return nil, err
 	}
 
-	v.assumable = !altersFiles(s.Protocol) && !slices.ContainsFunc(notes, func(n deltalog.Note) bool { return n.Key == "delta.typeChanges" })
+	v.widened = slices.ContainsFunc(notes, func(n deltalog.Note) bool { return n.Key == "delta.typeChanges" })
+	v.assumable = !v.widened && !altersFiles(s.Protocol)
 	for n := range schema.All() {
 		v.assumable = v.assumable && !n.Repeated && n.Type.Kind != model.Variant
 	}
