@@ -8,6 +8,7 @@ import (
 	"iter"
 
 	"github.com/xlate-io/xlate/storage"
+	"github.com/xlate-io/xlate/storage/s3"
 )
 
 // A Router sends each URI to the store for its scheme.
@@ -15,13 +16,15 @@ type Router struct{ s3 storage.Store }
 
 // New returns a Router. It touches nothing of AWS until an s3: URI is used.
 func New(profile, role, kmsKey string) *Router {
-	return &Router{nil}
+	return &Router{s3.New(s3.Options{Profile: profile, RoleARN: role, KMSKeyID: kmsKey})}
 }
 
 func (r *Router) of(uri string) (storage.Store, error) {
 	switch storage.Scheme(uri) {
 	case "":
 		return storage.Local{}, nil
+	case "s3", "s3a", "s3n":
+		return r.s3, nil
 	}
 	return nil, unsupported(uri)
 }
