@@ -74,8 +74,6 @@ func (p *planner) checkValues(class *target.Class, name string, f model.Field, c
 	case hudispec.TypeName(f.Type) == "": // reported already
 	case !reads(f.Type, column.Type, topLevel):
 		p.find(class, f.ID, p.rewriteRemedy(), "column %s is a %s, and Hudi cannot read it exactly from files that store a %s", name, f.Type, column.Type)
-	case column.Encoding&model.Julian != 0:
-		p.find(class, f.ID, p.rewriteRemedy(), "some files store column %s in Spark's legacy calendar", name)
 	case column.Encoding&model.Unsigned != 0, column.Encoding&model.Int96 != 0 && f.Type.Kind != model.TimestampTZ:
 		p.find(class, f.ID, p.rewriteRemedy(), "some files store column %s in a form that Hudi does not read as a %s", name, f.Type)
 	case f.Type.Kind == model.Struct:
