@@ -1,12 +1,14 @@
 package engines
 
+const snowflakeIceberg = "Snowflake's manual, Apache Iceberg tables, considerations and limitations"
+
 // The limits of Iceberg's readers on how files store lists.
 var (
 	IcebergTwoLevelLists = declare(Limit{
 		Format: "iceberg", What: "two-level lists", Remedy: threeLevelRemedy,
 		Faults: []Fault{
 			{Engine: Spark, Effect: "fails, or joins the lists of many rows", Evidence: "hudi_v9_cow_old_lists; apache/iceberg#9497"},
-			{Engine: Snowflake, Effect: "cannot read them", Evidence: "Snowflake's manual, Apache Iceberg tables, considerations and limitations"},
+			{Engine: Snowflake, Effect: "cannot read them", Evidence: snowflakeIceberg},
 		},
 	})
 	IcebergAwkwardTwoLevelLists = declare(Limit{
@@ -83,13 +85,37 @@ var (
 
 const innerIDsRemedy = "rewrite the files with ids on elements, keys and values, as Delta does under delta.enableIcebergCompatV2"
 
+const microsRemedy = "rewrite the files with spark.sql.parquet.outputTimestampType=TIMESTAMP_MICROS"
+
 // The limits of Iceberg's readers on types, versions and paths.
 var (
 	IcebergDistantInt96 = declare(Limit{
 		Format: "iceberg", What: "INT96 timestamps before 1677 or after 2262",
-		Remedy: "rewrite the files with spark.sql.parquet.outputTimestampType=TIMESTAMP_MICROS",
+		Remedy: microsRemedy,
 		Faults: []Fault{
 			{Engine: PyIceberg, Effect: "reads another date", Evidence: "PyIceberg 0.12.0 reads 9999-12-31 as a day of 1816"},
+		},
+	})
+	IcebergInt96InVersion3 = declare(Limit{
+		Format: "iceberg", What: "INT96 timestamps in format version 3", Remedy: microsRemedy,
+		Faults: []Fault{
+			{Engine: PyIceberg, Effect: "fails, unless downcast-ns-timestamp-to-us-on-write is set", Evidence: "delta_deletion_vectors"},
+		},
+	})
+	IcebergZonelessInstants = declare(Limit{
+		Format: "iceberg", What: "instants that are stored without a zone, as in INT96", Remedy: microsRemedy,
+		Faults: []Fault{
+			{Engine: DuckDB, Effect: "shifts them unless its TimeZone is UTC", Native: true, Evidence: "DuckDB 1.5.5, with TimeZone set to Asia/Tokyo"},
+		},
+	})
+	IcebergUnsigned = declare(Limit{
+		Format: "iceberg", What: "unsigned integers",
+		Faults: []Fault{{Engine: Snowflake, Effect: "does not support them", Evidence: snowflakeIceberg}},
+	})
+	IcebergVoidElements = declare(Limit{
+		Format: "iceberg", What: "lists and maps of void",
+		Faults: []Fault{
+			{Engine: DuckDB, Effect: "cannot load the table", Native: true, Evidence: "DuckDB 1.5.5 lacks the type unknown"},
 		},
 	})
 	IcebergTimes = declare(Limit{

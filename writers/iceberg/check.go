@@ -14,7 +14,7 @@ import (
 // from what the source reads.
 type classCheck struct {
 	*mapper
-	table           *model.Table
+	in              target.Input
 	class           *target.Class
 	fed             map[int32]*model.Column
 	hasIDs, partial bool
@@ -32,15 +32,16 @@ type place struct {
 	inGrown bool
 }
 
-func checkClass(table *model.Table, class *target.Class, m *mapper) []target.Finding {
+func checkClass(in target.Input, class *target.Class, m *mapper) []target.Finding {
 	s := class.Shape
-	k := &classCheck{mapper: m, table: table, class: class, fed: s.ByField(), hasIDs: s.HasIDs()}
+	k := &classCheck{mapper: m, in: in, class: class, fed: s.ByField(), hasIDs: s.HasIDs()}
 	k.partial = k.hasIDs && lacksIDs(s)
-	if !k.hasIDs {
+	// Most tables have no ids, and the specification provides for that, so it is not worth a warning.
+	if !k.hasIDs && engines.IcebergNoIDs.Fails(in.Engines) {
 		k.report(engines.IcebergNoIDs, 0, "the files have no Parquet field ids")
 	}
 	k.checkColumns(s.Columns, place{parent: model.Struct, mapping: m.root})
-	k.checkDefaults(table.Schema.Fields, 0)
+	k.checkDefaults(in.Table.Schema.Fields, 0)
 	if class.Traits&urlCharacters != 0 {
 		k.findings = append(k.findings, target.Finding{Limit: engines.IcebergURLCharacters, Class: class, Cause: "a path holds # or ?"})
 	}
@@ -54,7 +55,7 @@ func (k *classCheck) report(limit *engines.Limit, column int32, format string, a
 	}
 	f := target.Finding{Limit: limit, Class: k.class, Column: column, Curable: true, Cause: fmt.Sprintf(format, args...)}
 	if limit == nil || limit.Remedy == "" {
-		f.Remedy = rewriteRemedy(k.table)
+		f.Remedy = rewriteRemedy(k.in.Table)
 	}
 	k.findings = append(k.findings, f)
 }
@@ -136,8 +137,18 @@ func (k *classCheck) checkValues(c *model.Column, t model.Type, at place) {
 		}
 	case c.Encoding&model.Julian != 0:
 		k.report(nil, at.top, "column %s is stored in Spark's legacy calendar, in which Iceberg would shift old dates", at.path)
-	case k.class.Traits&distantTimestamps != 0 && mayBeInt96(c, k.class.Shape.Assumed && !k.class.Copied):
-		k.report(engines.IcebergDistantInt96, at.top, "column %s may hold INT96 timestamps before 1677 or after 2262", at.path)
+	case c.Encoding&model.Unsigned != 0:
+		k.report(engines.IcebergUnsigned, at.top, "column %s is stored as an unsigned integer", at.path)
+	case mayBeInt96(c, k.class.Shape.Assumed && !k.class.Copied):
+		limits := int96Limits(k.class, k.in.IcebergVersion)
+		if t.Kind == model.TimestampTZ {
+			limits = append(limits, engines.IcebergZonelessInstants)
+		}
+		for _, limit := range limits {
+			k.report(limit, at.top, "column %s may hold %s", at.path, limit.What)
+		}
+	case c.Type.Kind == model.Timestamp && t.Kind == model.TimestampTZ:
+		k.report(engines.IcebergZonelessInstants, at.top, "column %s holds %s", at.path, engines.IcebergZonelessInstants.What)
 	}
 }
 
@@ -181,7 +192,7 @@ func (k *classCheck) checkDefaults(fields []model.Field, top int32) {
 			k.checkDefaults(f.Type.Fields, column)
 		} else if node, live := k.live[f.ID]; live && f.Defaulted && !slices.Contains(k.class.Shape.Partitioning, identityOf(f.ID)) {
 			k.findings = append(k.findings, target.Finding{
-				Class: k.class, Column: column, Remedy: rewriteRemedy(k.table),
+				Class: k.class, Column: column, Remedy: rewriteRemedy(k.in.Table),
 				Cause: fmt.Sprintf("some files lack column %s, for which the source reads a default value", node.Dotted()),
 			})
 		}

@@ -10,10 +10,16 @@ import (
 
 // cure returns the shape of a copy that needs no name mapping: every column has an id. Types and
 // encodings stay as they are wherever the engines read them, so that most copies need only a footer.
-func (n *numbering) cure(class *target.Class, named []engines.Engine) *model.Shape {
+func (n *numbering) cure(class *target.Class, in target.Input) *model.Shape {
 	shape := *class.Shape
 	shape.Columns = cloneColumns(shape.Columns)
-	convertInt96 := class.Traits&distantTimestamps != 0 && engines.IcebergDistantInt96.Fails(named)
+	unwanted := model.Julian
+	if slices.ContainsFunc(int96Limits(class, in.IcebergVersion), func(l *engines.Limit) bool { return l.Fails(in.Engines) }) {
+		unwanted |= model.Int96
+	}
+	if engines.IcebergUnsigned.Fails(in.Engines) {
+		unwanted |= model.Unsigned
+	}
 
 	inFile, spare := map[int32]bool{}, int32(firstSpareID)
 	for c := range shape.All() {
@@ -37,7 +43,7 @@ func (n *numbering) cure(class *target.Class, named []engines.Engine) *model.Sha
 			continue
 		}
 		c.ID = n.ids[c.Field]
-		if !readable(c, field.Type) || c.Encoding&model.Julian != 0 || convertInt96 && c.Encoding&model.Int96 != 0 {
+		if !readable(c, field.Type) || c.Encoding&unwanted != 0 {
 			c.Type, c.Encoding = field.Type, 0
 			c.Type.Fields = nil
 		}

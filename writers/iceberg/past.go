@@ -6,6 +6,7 @@ import (
 
 	"github.com/xlate-io/xlate/internal/icebergspec"
 	"github.com/xlate-io/xlate/internal/target"
+	"github.com/xlate-io/xlate/model"
 )
 
 // memory is what one plan tells the next, by way of the sync state.
@@ -76,11 +77,25 @@ func (p *past) noteTypes(fields []icebergspec.Field) {
 func (p *past) outdates(n *numbering) bool {
 	for field, id := range n.ids {
 		former, known := p.ids[field]
-		name, used := p.types[id]
-		was, _ := icebergspec.ParseType(name)
-		if known && (former != id || !promotes(was, n.live[field].Type)) || !known && used {
+		if _, used := p.types[id]; known && (former != id || p.retypes(id, n.live[field].Type)) || !known && used {
 			return true
 		}
 	}
 	return false
+}
+
+// retypesPartitions reports whether the partition values of older snapshots would be read as a type
+// that they are not of: engines take that type from the current schema.
+func (p *past) retypesPartitions(n *numbering) bool {
+	for field, id := range n.ids {
+		if p.partitionSources[id] && p.retypes(id, n.live[field].Type) {
+			return true
+		}
+	}
+	return false
+}
+
+func (p *past) retypes(id int32, t model.Type) bool {
+	was, _ := icebergspec.ParseType(p.types[id])
+	return !promotes(was, t)
 }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
-	"reflect"
 	"slices"
 
 	"github.com/google/uuid"
@@ -39,17 +38,17 @@ func (w *writer) Plan(in target.Input) (target.Plan, error) {
 		return target.Plan{}, err
 	}
 	classes := in.Census.Classes
-	schema, notes := publishable(in.Table.Schema, version)
+	schema, notes := publishable(in.Table.Schema)
 	n := number(schema, classes, past)
 	names := mapNames(schema, classes, n)
 
 	d := &design{ids: n.ids, classes: map[int]*partitioning{}, formerSpecs: past.specs, metadata: w.baseMetadata()}
 	m := &d.metadata
-	d.forget = w.base != nil && (w.inherited() || names.remapped)
+	d.forget = w.base != nil && (w.inherited() || names.remapped || past.retypesPartitions(n))
 	d.afresh = w.base != nil && (w.inherited() || past.ids == nil || m.FormatVersion != version || past.outdates(n))
 	plan := target.Plan{
 		Findings: checkSchema(schema, version), Notes: notes, Detail: d, Types: map[int32]string{},
-		Cure: func(class *target.Class) *model.Shape { return n.cure(class, in.Engines) },
+		Cure: func(class *target.Class) *model.Shape { return n.cure(class, in) },
 	}
 	if m.FormatVersion > version {
 		plan.Findings = append(plan.Findings, target.Finding{
@@ -73,7 +72,7 @@ func (w *writer) Plan(in target.Input) (target.Plan, error) {
 	common := n.partition(m, plan.Partitioning, new(model.Shape))
 	m.DefaultSpecID, d.partitionings = common.specID, map[string]*partitioning{common.signature: common}
 	for _, class := range classes {
-		plan.Findings = append(plan.Findings, checkClass(in.Table, class, names)...)
+		plan.Findings = append(plan.Findings, checkClass(in, class, names)...)
 		p := n.partition(m, plan.Partitioning, class.Shape)
 		d.classes[class.ID], d.partitionings[p.signature], remember.Specs[class.ID] = p, p, p.signature
 		if former, published := past.specs[class.ID]; published && former != p.signature {
@@ -109,7 +108,7 @@ func (d *design) setSchema(schema model.Schema) {
 	m := &d.metadata
 	next := icebergspec.NewSchema(0, schema)
 	at := slices.IndexFunc(m.Schemas, func(s icebergspec.Schema) bool {
-		return len(s.IdentifierFieldIDs) == 0 && reflect.DeepEqual(s.Fields, next.Fields)
+		return len(s.IdentifierFieldIDs) == 0 && sameFields(s.Fields, next.Fields, "struct")
 	})
 	if at < 0 {
 		for _, s := range m.Schemas {
@@ -128,4 +127,19 @@ func (d *design) setSchema(schema model.Schema) {
 		m.SortOrders, m.DefaultSortOrderID, m.Other = nil, 0, nil
 	}
 	nameSpecFields(m.Specs, schema)
+}
+
+// sameFields compares what a schema's JSON holds of the children of a type.
+func sameFields(a, b []icebergspec.Field, parent string) bool {
+	if len(a) != len(b) {
+		return false
+	}
+	for i := range a {
+		f, g := &a[i], &b[i]
+		alike := f.ID == g.ID && f.Type.Name == g.Type.Name && (f.Required == g.Required || parent == "map" && i == 0)
+		if !alike || parent == "struct" && (f.Name != g.Name || f.Doc != g.Doc) || !sameFields(f.Type.Fields, g.Type.Fields, f.Type.Name) {
+			return false
+		}
+	}
+	return true
 }

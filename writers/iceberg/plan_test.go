@@ -88,7 +88,7 @@ func TestFindingsAndCures(t *testing.T) {
 				t.Fatalf("it fails in %v, want %v: %+v", got, c.want, plan.Findings)
 			}
 			for _, f := range plan.Findings {
-				if f.Curable && f.Limit != engines.IcebergNoIDs && !f.Class.Copied {
+				if f.Curable && !f.Class.Copied {
 					f.Class.Shape, f.Class.Copied = plan.Cure(f.Class), true
 				}
 			}
@@ -124,6 +124,17 @@ func TestDistantTimestampsMatterOnlyInInt96(t *testing.T) {
 		class.Traits = w.Classifier(in.Table)(&model.File{Shape: class.Shape, Stats: []model.Stats{{Max: model.Int(253402214400e6)}}})
 		if got := failing(must(w.Plan(in))); !slices.Equal(got, want) {
 			t.Errorf("encoding %d fails in %v", encoding, got)
+		}
+	}
+}
+
+func TestInt96IsRewrittenOnlyForAnEngineThatNeedsIt(t *testing.T) {
+	in := inputOf(schemaOf(field(1, "ts", model.TimestampTZ)), []model.Column{encoded(column("ts", 0, 1, model.TimestampTZ), model.Int96)})
+	in.IcebergVersion = 3
+	for named, want := range map[engines.Engine]model.Encoding{engines.DuckDB: model.Int96, engines.PyIceberg: 0} {
+		in.Engines = []engines.Engine{named}
+		if got := must(newFixture(t).open().Plan(in)).Cure(in.Census.Classes[0]).Columns[0].Encoding; got != want {
+			t.Errorf("for %s, the copy has encoding %d", named, got)
 		}
 	}
 }
@@ -169,6 +180,16 @@ func TestNewFieldAvoidsTheIDsInFiles(t *testing.T) {
 	f.commit(edit{})
 	if got := f.ids(); !slices.Equal(got, []int32{4, 1, 5}) {
 		t.Errorf("the ids are %v", got)
+	}
+}
+
+func TestUnchangedSchemaIsStoredOnce(t *testing.T) {
+	f := newFixture(t)
+	f.table.Schema.Fields[1] = field(2, "m", model.Map, field(3, "key", model.String), field(4, "value", model.List, field(5, "item", model.Int8)))
+	f.commit(edit{})
+	f.commit(edit{})
+	if schemas := f.open().base.Metadata.Schemas; len(schemas) != 1 {
+		t.Errorf("got %+v", schemas)
 	}
 }
 

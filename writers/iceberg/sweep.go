@@ -46,7 +46,7 @@ func (s *sweep) sideFiles(ctx context.Context) error {
 	}
 	byVersion := map[int64][]string{}
 	for _, name := range names {
-		if side, ok := sidefile.Parse(storage.Intended(name)); ok && side.Version <= s.base.Version {
+		if side, ok := sidefile.Parse(storage.Intended(name)); ok && side.Version != s.base.Version+1 {
 			byVersion[side.Version] = append(byVersion[side.Version], name)
 		}
 	}
@@ -72,11 +72,16 @@ func (s *sweep) sideFiles(ctx context.Context) error {
 	return s.discard(ctx, garbage)
 }
 
-// discard deletes garbage, unless the table has been rebuilt since it was opened: the new one counts
-// its versions from the start again, so its files would have passed for garbage.
+// discard deletes garbage, if the head is still the head now that the folder has been listed. Only
+// then can no attempt be aiming beyond the next version, so that files which do are those of a
+// removal that was cut short. A rebuilt table, which counts from the start again, fails the check too.
 func (s *sweep) discard(ctx context.Context, garbage []string) error {
 	if len(garbage) == 0 {
 		return nil
+	}
+	overtaken, err := storage.Exists(ctx, s.store, s.inMetadata(icebergspec.VersionName(s.base.Version+1)))
+	if overtaken || err != nil {
+		return cmp.Or(err, target.ErrConflict)
 	}
 	info, err := s.store.Stat(ctx, s.base.URI)
 	if err != nil {
@@ -149,7 +154,7 @@ func (s *sweep) needs(ctx context.Context, name string, listed map[int]map[strin
 		return s.hintInProgress(ctx, name)
 	case intended != name && !ours:
 		return versionOf(intended) < 0 || versionOf(intended) > s.base.Version, nil
-	case !ours, a.version > s.base.Version:
+	case !ours, a.version == s.base.Version+1:
 		return true, nil
 	case intended != name:
 		return false, nil

@@ -51,6 +51,17 @@ func mayBeInt96(c *model.Column, assumed bool) bool {
 	return c.Encoding&model.Int96 != 0 || assumed && c.Type.Kind == model.TimestampTZ
 }
 
+// int96Limits returns the limits that a class meets if it stores timestamps in INT96.
+func int96Limits(class *target.Class, formatVersion int) (limits []*engines.Limit) {
+	if class.Traits&distantTimestamps != 0 {
+		limits = append(limits, engines.IcebergDistantInt96)
+	}
+	if formatVersion >= 3 {
+		limits = append(limits, engines.IcebergInt96InVersion3)
+	}
+	return limits
+}
+
 // promotes reports whether Iceberg lets a field of one type become another, or they are the same.
 // Version 3 also lets a date become a timestamp, but the engines do not read that.
 func promotes(from, to model.Type) bool {
@@ -89,16 +100,17 @@ func storedName(c *model.Column) string {
 	return c.Type.String()
 }
 
-// publishable returns a schema less the columns of type void, which version 2 cannot declare.
-func publishable(schema model.Schema, formatVersion int) (kept model.Schema, notes []string) {
+// publishable returns a schema less the columns of type void: version 2 cannot declare them, and in
+// version 3 they keep DuckDB from loading the table.
+func publishable(schema model.Schema) (kept model.Schema, notes []string) {
 	leave, inner := map[int32]bool{}, map[int32]bool{}
 	for node := range schema.All() {
 		for _, f := range node.Type.Fields {
 			inner[f.ID] = node.Type.Kind != model.Struct
 		}
-		if node.Type.Kind == model.Void && formatVersion < 3 && !inner[node.ID] {
+		if node.Type.Kind == model.Void && !inner[node.ID] {
 			leave[node.ID] = true
-			notes = append(notes, fmt.Sprintf("column %s is always null, and is left out: Iceberg version 2 has no such type", node.Dotted()))
+			notes = append(notes, fmt.Sprintf("column %s has type void, so it is always null, and is left out", node.Dotted()))
 		}
 	}
 	return schema.Without(func(f *model.Field) bool { return leave[f.ID] }), notes
@@ -131,6 +143,8 @@ func checkSchema(schema model.Schema, formatVersion int) (findings []target.Find
 			report(nil, "sync with --iceberg-version 3", "column %s has type %s, which Iceberg version 2 lacks", name, node.Type)
 		case nanos, kind == model.Time:
 			report(engines.IcebergTimes, "", "column %s has type %s", name, node.Type)
+		case kind == model.Void:
+			report(engines.IcebergVoidElements, "", "column %s has type void", name)
 		case kind == model.Variant:
 			report(engines.IcebergVariants, "", "column %s is a variant", name)
 		case kind == model.List && !node.Required && node.Type.Fields[0].Type.Kind == model.Struct:

@@ -86,11 +86,23 @@ func TestVersionsGoWithTheirDataFiles(t *testing.T) {
 	}
 }
 
+func TestStaleSweepSparesLaterVersions(t *testing.T) {
+	f := newFixture(t)
+	f.commit(edit{add: []string{"a"}})
+	stale := f.open()
+	f.commit(edit{add: []string{"b"}})
+	f.commit(edit{dead: map[string][]uint64{"a": {1}}})
+	if _, err := stale.Upkeep(t.Context(), target.Retention{Now: time.Now(), Committed: true}); !errors.Is(err, target.ErrConflict) {
+		t.Errorf("got %v, want a conflict", err)
+	}
+	f.check()
+}
+
 func TestSweepSparesAttemptsThatMayStillWin(t *testing.T) {
 	f := newFixture(t)
 	f.commit(edit{add: []string{"a"}, dead: map[string][]uint64{"a": {1}}})
 	w, want := f.open(), f.tree(f.root)
-	for _, version := range []int64{1, 2} {
+	for _, version := range []int64{1, 2, 9} {
 		for _, uri := range []string{
 			w.inMetadata(newAttempt(version).name(listSuffix)),
 			storage.Join(w.sideDir(), sidefile.Name{Version: version, Kind: sidefile.Rows}.Fresh(".parquet")),
@@ -108,7 +120,7 @@ func TestSweepSparesAttemptsThatMayStillWin(t *testing.T) {
 		t.Fatal(err)
 	}
 	done := f.upkeep(0, time.Hour, true)
-	if diff := cmp.Diff(want, f.tree(f.root)); diff != "" || done.Cleaned != 2 {
+	if diff := cmp.Diff(want, f.tree(f.root)); diff != "" || done.Cleaned != 4 {
 		t.Errorf("cleaned %d (-want +got):\n%s", done.Cleaned, diff)
 	}
 }
