@@ -41,6 +41,7 @@ type WriteStat struct {
 	Path         string // below the table's root; empty if nothing was written
 	PrevCommit   string // the instant of the slice that the write built on
 	PrevBaseFile string // that slice's base file, which only newer writers record
+	BaseFile     string // of a log: the base file below it, which only older writers record
 	Size         int64
 	Writes       int64 // rows in the file
 	Inserts      int64
@@ -115,6 +116,8 @@ func (s *WriteStat) readJSON(j *jsonStream, name []byte) {
 		s.PrevCommit = j.text()
 	case "prevBaseFile":
 		s.PrevBaseFile = j.text()
+	case "baseFile":
+		s.BaseFile = j.text()
 	case "fileSizeInBytes":
 		s.Size = j.number()
 	case "numWrites":

@@ -68,6 +68,8 @@ func (s *WriteStat) readAvroField(name string, v avroValue) {
 		s.PrevCommit = v.text()
 	case "prevBaseFile":
 		s.PrevBaseFile = v.text()
+	case "baseFile":
+		s.BaseFile = v.text()
 	case "fileSizeInBytes":
 		s.Size = v.long()
 	case "numWrites":

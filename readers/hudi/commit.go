@@ -74,7 +74,7 @@ func (c *commit) add(w *write) {
 		c.external = c.external || strings.HasSuffix(w.name, hudispec.ExternalSuffix)
 		c.bases[w.Partition] = append(c.bases[w.Partition], baseWrite{hash(w.FileID), hash(w.name)})
 	} else if log, ok := hudispec.ParseLogFile(w.name); ok && w.Size > 0 {
-		c.logs[w.Partition] = append(c.logs[w.Partition], logFile{LogFile: log, size: w.Size})
+		c.logs[w.Partition] = append(c.logs[w.Partition], logFile{LogFile: log, size: w.Size, base: w.BaseFile})
 	}
 }
 

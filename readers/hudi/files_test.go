@@ -91,6 +91,13 @@ func TestBadInput(t *testing.T) {
 		{"partition gone", func(f *fake) {
 			f.remove(baseName("x", 1), baseName("x", 2), baseName("y", 1), "p=a/"+hudispec.PartitionMarker, "p=a")
 		}, fs.ErrNotExist, "p=a/"},
+		{"archived base of a log gone", func(f *fake) {
+			f.configure("table.type=MERGE_ON_READ")
+			log := "p=a/.y_" + at(1) + ".log.1_0-0-0"
+			f.put(log, "#")
+			f.put(".hoodie/"+at(3)+".deltacommit", f.body(nil, stat{"fileId": "y", "path": log, "fileSizeInBytes": 1, "baseFile": storage.Base(baseName("y", 1))}))
+			f.remove(commitName(1), baseName("y", 1))
+		}, fs.ErrNotExist, baseName("y", 1)},
 		{"unlike attempts", func(f *fake) {
 			f.remove(commitName(1))
 			f.file("p=a/y_9-9-9_"+at(1)+".parquet", model.Bytes("a"), model.Bytes("a"))

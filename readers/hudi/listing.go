@@ -36,13 +36,14 @@ type baseFile struct {
 type logFile struct {
 	hudispec.LogFile
 	size int64
+	base string // the base file below it, if its commit says
 }
 
 func (f *folder) add(name string, size int64) {
 	if base, ok := hudispec.ParseBaseFile(name); ok && isBaseExtension(base.Extension) {
 		f.bases = append(f.bases, baseFile{BaseFile: base, key: hash(name), size: size})
 	} else if log, ok := hudispec.ParseLogFile(name); ok {
-		f.logs = append(f.logs, logFile{log, size})
+		f.logs = append(f.logs, logFile{LogFile: log, size: size})
 	}
 }
 

@@ -259,6 +259,9 @@ func (s *snapshot) chooseLogs(ctx context.Context, g *group, sl *slice) error {
 			sl.logs = append(sl.logs, log)
 			continue
 		}
+		if below, ok := hudispec.ParseBaseFile(log.base); ok && s.view.committed(below.Instant) && (sl.base == nil || sl.base.Instant < below.Instant) {
+			sl.base, sl.lost = &baseFile{BaseFile: below}, s.lostFile(sl.partition, below.Name)
+		}
 		switch at := slices.IndexFunc(sl.logs, func(listed logFile) bool { return listed.Name == log.Name }); {
 		case at < 0:
 			sl.logs, sl.lost = append(sl.logs, log), cmp.Or(sl.lost, s.lostFile(sl.partition, log.Name))
