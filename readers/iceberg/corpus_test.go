@@ -281,6 +281,9 @@ func TestFootersAreReadForAReason(t *testing.T) {
 		if openWith(t, store, source, readers.Options{Footers: true}).files()[0].Shape.Assumed {
 			t.Errorf("%s: the option did not have footers read", name)
 		}
+		if !openWith(t, store, source, readers.Options{Recorded: true}).files()[0].Shape.Assumed {
+			t.Errorf("%s: a footer was read for what the metadata records", name)
+		}
 	}
 }
 
