@@ -143,7 +143,7 @@ var pairs = model.Schema{Fields: []model.Field{
 func writePairs(t testing.TB, store storage.Store, path string, count, width int) int64 {
 	t.Helper()
 	size, err := store.Put(t.Context(), path, func(out io.Writer) error {
-		w, err := parquet.NewWriter(out, pairs, parquet.WriterOptions{Plain: true, RowGroupBytes: int64(count * width / 8)})
+		w, err := parquet.NewWriter(out, pairs, parquet.WriterOptions{Plain: true, RowGroupBytes: int64(min(count*width/8, 8<<20))})
 		blob, random := make([]byte, width), rand.NewChaCha8([32]byte{})
 		for i := 0; i < count && err == nil; i++ {
 			_, _ = random.Read(blob) // never fails

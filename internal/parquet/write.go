@@ -26,8 +26,8 @@ const (
 type WriterOptions struct {
 	FieldIDs bool // store each field's id
 	Zstd     bool // in place of Snappy
-	// RowGroupBytes is about the most that a row group takes, in the file and so in memory. The
-	// default is 32 MB.
+	// RowGroupBytes is about the most that a row group takes in the file; the default is 32 MB.
+	// Gathering one can take four times that in memory.
 	RowGroupBytes int64
 	// Plain turns dictionaries off, which is faster where most values are distinct.
 	Plain    bool
