@@ -77,9 +77,9 @@ func (c *client) explain(err error, o object) error {
 	switch {
 	case code == "NoSuchBucket": // not ErrNotExist, which callers would take for an empty folder
 		f.text = fmt.Sprintf("bucket %s does not exist; check its name, and AWS_ENDPOINT_URL", o.bucket)
-	case code == "NoSuchKey" || code == "NotFound":
+	case code == "NoSuchKey" || code == "NotFound" || errors.Is(err, fs.ErrNotExist):
 		f.text, f.kind = "no such object", fs.ErrNotExist
-	case f.status == http.StatusPreconditionFailed || errors.Is(err, fs.ErrExist):
+	case f.status == http.StatusPreconditionFailed:
 		f.text, f.kind = "the object exists", fs.ErrExist
 	case expired(err):
 		f.text, f.kind = "the AWS credentials have expired; renew them", fs.ErrPermission

@@ -148,6 +148,9 @@ func (d *download) accept(got *sdk.GetObjectOutput, offset, length int64) error 
 	} else if got.ContentLength == nil || info.Size < 0 {
 		return errors.New("the server did not say how long the object is")
 	}
+	if info.Size == 0 && info.Tag == "" {
+		return fs.ErrNotExist // SeaweedFS serves a folder so; every real object has an ETag
+	}
 	if d.info.Name != "" && (info.Tag != d.info.Tag || info.Size != d.info.Size) {
 		return errors.New("the object was replaced while it was being read")
 	}
