@@ -31,10 +31,14 @@ class Probe:
     features: list[str] = field(default_factory=list)
     metadata: dict[str, Any] = field(default_factory=dict)
     stored_name: str = "c"
+    footer: dict[str, str] = field(default_factory=dict)
 
     def write(self, root: Path) -> None:
         (root / "_delta_log").mkdir(parents=True)
-        pq.write_table(pa.table({self.stored_name: self.stored}), root / "a.parquet", store_schema=False)
+        table = pa.table({self.stored_name: self.stored})
+        with pq.ParquetWriter(root / "a.parquet", table.schema, store_schema=False) as file:
+            file.write_table(table)
+            file.add_key_value_metadata(self.footer)
         protocol = {"minReaderVersion": 3, "minWriterVersion": 7, "readerFeatures": self.features, "writerFeatures": self.features}
         schema = struct("c", self.declared, self.metadata)
         actions = [
@@ -61,6 +65,8 @@ PROBES = [
     Probe("name in another case", ONE, "integer", [1], {"delta-rs"}, stored_name="C"),
     Probe("instants without a zone", pa.array([dt.datetime(2020, 1, 2)], pa.timestamp("us", "UTC")), "timestamp_ntz",
           ["2020-01-02 00:00:00.000000"], {"spark"}, ["timestampNtz"]),
+    Probe("legacy calendar", pa.array([dt.date(1000, 1, 6)]), "date", ["1000-01-01"], {"duckdb", "delta-rs"},
+          footer={"org.apache.spark.version": "3.5.0", "org.apache.spark.legacyDateTime": ""}),
     Probe("emptied struct", pa.array([{"x": 1}]), struct("y", "long"), [{"y": None}], {"spark", "delta-rs"}),
     Probe("variant", pa.array([{"metadata": b"\x01\x00\x00", "value": b"\x0c\x07"}]), "variant", None, {"spark"}, ["variantType"]),
 ]

@@ -63,6 +63,13 @@ var (
 		Format: "delta", What: "unsigned integers",
 		Faults: []Fault{{Engine: Snowflake, Effect: "does not support them", Evidence: snowflakeDelta}},
 	})
+	DeltaJulian = declare(Limit{
+		Format: "delta", What: "old dates in Spark's legacy calendar",
+		Faults: []Fault{
+			{Engine: DuckDB, Effect: "shifts them by days", Native: true, Evidence: deltaProbes},
+			{Engine: DeltaRS, Effect: "shifts them by days", Native: true, Evidence: deltaProbes},
+		},
+	})
 	DeltaEmptiedStruct = declare(Limit{
 		Format: "delta", What: "a struct that has none of today's members in some file",
 		Faults: []Fault{

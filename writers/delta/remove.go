@@ -17,7 +17,7 @@ import (
 // Remove implements [target.Writer]. Part of a log can read as a table with other rows, so it first
 // commits a protocol that no reader accepts, and deletes that commit last.
 func (w *writer) Remove(ctx context.Context) (deleted int, err error) {
-	if !slices.Contains([]target.Standing{target.Absent, target.Owned, target.XTable}, w.head.Standing) {
+	if w.head.Intruded || !slices.Contains([]target.Standing{target.Absent, target.Owned, target.XTable}, w.head.Standing) {
 		return 0, fmt.Errorf("%s is not xlate's to remove", w.uri(""))
 	}
 	if w.head.Standing == target.XTable {
@@ -26,7 +26,7 @@ func (w *writer) Remove(ctx context.Context) (deleted int, err error) {
 		}
 	}
 	exists := w.head.Standing != target.Absent
-	if exists && (w.head.Intruded || !w.last.Record.Removed) {
+	if exists && !w.last.Record.Removed {
 		d := w.next(target.Owned, time.Now())
 		d.info.Record.Removed, d.info.Operation, d.info.State = true, "DROP TABLE", nil
 		d.metadata = deltalog.Metadata{SchemaString: `{"type":"struct","fields":[]}`, PartitionColumns: []string{}, Configuration: map[string]string{}}

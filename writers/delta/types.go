@@ -152,6 +152,9 @@ func (p *planner) checkStored(c *column, stored *model.Column, at int) {
 	if stored.Encoding&model.Shredded != 0 {
 		p.need(featureShredding)
 	}
+	if stored.Encoding&model.Julian != 0 {
+		p.find(c, target.Finding{Limit: engines.DeltaJulian, Class: class}, "may hold old dates in Spark's legacy calendar")
+	}
 	if stored.Encoding&model.Unsigned != 0 {
 		p.find(c, curable(engines.DeltaUnsigned), "is stored as an unsigned integer")
 	}
