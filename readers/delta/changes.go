@@ -3,11 +3,13 @@ package delta
 import (
 	"context"
 	"errors"
+	"fmt"
 	"iter"
 	"slices"
 
 	"github.com/xlate-io/xlate/internal/deltalog"
 	"github.com/xlate-io/xlate/model"
+	"github.com/xlate-io/xlate/readers"
 	"github.com/xlate-io/xlate/storage"
 )
 
@@ -92,9 +94,13 @@ func (c *run) additions(ctx context.Context) error {
 		}
 		c.sieve.NextCommit()
 		trusted := c.trusts(commit)
-		for action, err := range commit.Actions(ctx, deltalog.Adds|deltalog.Stats|deltalog.Removes) {
+		for action, err := range commit.Actions(ctx, deltalog.Adds|deltalog.Stats|deltalog.Removes|deltalog.Header) {
 			if err != nil {
 				return err
+			}
+			// Under a feature that has since been dropped, commits may mean more than they show.
+			if action.Protocol != nil && checkProtocol(action.Protocol, c.Metadata) != nil {
+				return fmt.Errorf("%w: version %d needs a feature that xlate lacks", readers.ErrHistoryGone, commit.Version)
 			}
 			entry, stands, err := c.sieve.Sift(c.log.Root, commit.URI, action, true)
 			if err == nil && entry.Add != nil {

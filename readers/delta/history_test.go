@@ -153,6 +153,22 @@ func TestChanges(t *testing.T) {
 	}
 }
 
+func TestDroppedFeatureIsNotFollowed(t *testing.T) {
+	x := &fixture{t: t}
+	x.commit("WRITE", plainHeader)
+	_, before := x.table()
+	x.commit("UPGRADE PROTOCOL", `{"protocol":{"minReaderVersion":3,"minWriterVersion":7,"readerFeatures":["future"]}}`)
+	x.commit("DROP FEATURE", plainProtocol)
+	r, after := x.table()
+	var err error
+	for _, yielded := range r.Changes(t.Context(), before.Position, after) {
+		err = yielded
+	}
+	if !errors.Is(err, readers.ErrHistoryGone) {
+		t.Errorf("got %v", err)
+	}
+}
+
 func TestLongLogs(t *testing.T) {
 	const commits, large = 200, 4000 // beyond what is fetched ahead, and beyond a commit's opening
 	x := &fixture{t: t}
