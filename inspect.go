@@ -23,13 +23,25 @@ type Inspection struct {
 	Time         time.Time `json:"time,omitzero"`
 	Columns      []Column  `json:"columns"`
 	Partitioning []string  `json:"partitioning"`
-	Files        int64     `json:"files"`
-	Bytes        int64     `json:"bytes"`
+	Totals
+	Warnings []string     `json:"warnings"`
+	Targets  []TargetInfo `json:"targets"`
+}
+
+// Totals counts some of a table's files.
+type Totals struct {
+	Files int64 `json:"files"`
+	Bytes int64 `json:"bytes"`
 	// Rows counts the live rows, and DeletedRows those that are still in the files.
-	Rows        int64        `json:"rows"`
-	DeletedRows int64        `json:"deleted_rows"`
-	Warnings    []string     `json:"warnings"`
-	Targets     []TargetInfo `json:"targets"`
+	Rows        int64 `json:"rows"`
+	DeletedRows int64 `json:"deleted_rows"`
+}
+
+func (t *Totals) add(u Totals) {
+	t.Files += u.Files
+	t.Bytes += u.Bytes
+	t.Rows += u.Rows
+	t.DeletedRows += u.DeletedRows
 }
 
 // A Column is a top-level column of a table.
@@ -114,7 +126,8 @@ func (in *Inspection) fill(ctx context.Context, site syncer.Site, options Option
 		return err
 	}
 	in.describe(t)
-	return in.count(ctx, reader, t, options.Progress)
+	in.Totals, err = tally(ctx, reader, t, options.Progress, func(*model.File, Totals) {})
+	return err
 }
 
 // inspectTarget also returns the target's state, if it is one that xlate keeps up.
@@ -162,24 +175,26 @@ func (in *Inspection) describe(t *model.Table) {
 	}
 }
 
-func (in *Inspection) count(ctx context.Context, reader readers.Reader, t *model.Table, progress func(int64)) error {
+// tally counts a table's files, and shows each to see, one at a time, with its own counts.
+func tally(ctx context.Context, reader readers.Reader, t *model.Table, progress func(int64), see func(*model.File, Totals)) (all Totals, err error) {
 	var mu sync.Mutex
-	return parallel.Each(ctx, parallel.Workers(t.Root), reader.Files(ctx, t), func(ctx context.Context, file *model.File) error {
+	err = parallel.Each(ctx, parallel.Workers(t.Root), reader.Files(ctx, t), func(ctx context.Context, file *model.File) error {
 		dead, err := syncer.Load(ctx, file)
 		if err != nil || file.Rows == 0 {
 			return err
 		}
+		one := Totals{Files: 1, Bytes: file.Size}
+		if dead != nil {
+			one.DeletedRows = int64(dead.GetCardinality())
+		}
+		one.Rows = file.Rows - one.DeletedRows
 		mu.Lock()
 		defer mu.Unlock()
-		in.Files++
-		in.Bytes += file.Size
-		if in.Rows += file.Rows; dead != nil {
-			in.Rows -= int64(dead.GetCardinality())
-			in.DeletedRows += int64(dead.GetCardinality())
-		}
-		if progress != nil {
-			progress(in.Files)
+		see(file, one)
+		if all.add(one); progress != nil {
+			progress(all.Files)
 		}
 		return nil
 	})
+	return all, err
 }

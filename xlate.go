@@ -17,6 +17,7 @@ import (
 	"github.com/xlate-io/xlate/internal/meter"
 	"github.com/xlate-io/xlate/internal/syncer"
 	"github.com/xlate-io/xlate/internal/usage"
+	"github.com/xlate-io/xlate/readers"
 )
 
 var (
@@ -40,8 +41,7 @@ func Sync(ctx context.Context, table string, options Options) ([]Result, error) 
 type Syncer struct {
 	table   string
 	options Options
-	meter   *meter.Store
-	syncer  *syncer.Syncer
+	job     *meteredJob
 }
 
 // NewSyncer returns a Syncer. It does no I/O; Sync reports any fault in its arguments.
@@ -49,39 +49,50 @@ func NewSyncer(table string, options Options) *Syncer { return &Syncer{table: ta
 
 // Sync is the function [Sync], for the Syncer's table and options.
 func (s *Syncer) Sync(ctx context.Context) ([]Result, error) {
-	results, _, err := s.sync(ctx)
-	return results, err
-}
-
-func (s *Syncer) sync(ctx context.Context) ([]Result, []syncer.Outcome, error) {
-	start := time.Now()
-	if s.syncer == nil {
+	if s.job == nil {
 		job, err := s.options.job(s.table)
 		if err != nil {
-			return Failed(s.table, s.options.To, err), nil, err
+			return Failed(s.table, s.options.To, err), err
 		}
-		s.meter = &meter.Store{Store: job.Store}
-		job.Store = s.meter
-		s.syncer = &syncer.Syncer{Job: job}
+		s.job = newMeteredJob(job)
 	}
-	before := s.meter.Usage()
-	outcomes := s.syncer.Sync(ctx)
-	used := s.meter.Since(before)
-
-	results := make([]Result, len(outcomes))
-	errs := make([]error, len(outcomes))
-	for i, o := range outcomes {
-		r := newResult(s.syncer.Source, o)
-		r.DryRun, r.Seconds = s.options.DryRun, time.Since(start).Seconds()
-		r.Requests, r.BytesRead, r.BytesWritten = used.Requests, used.BytesRead, used.BytesWritten
-		results[i], errs[i] = r, r.Err
+	results, _ := s.job.run(ctx)
+	errs := make([]error, len(results))
+	for i, r := range results {
+		errs[i] = r.Err
 	}
 	err := errors.Join(errs...)
 	switch {
 	case err == nil && !s.options.DryRun:
-		s.syncer.Rebuild = false // once is what was asked for
-	case errors.Is(err, ErrUsage):
-		s.syncer = nil // the table may yet appear, perhaps behind a link
+		s.job.Rebuild = false // once is what was asked for
+	case errors.Is(err, readers.ErrNoTable):
+		s.job = nil // the table may yet appear, perhaps behind a link
 	}
-	return results, outcomes, err
+	return results, err
+}
+
+// A meteredJob is a job whose time and requests are counted.
+type meteredJob struct {
+	syncer.Syncer
+	meter meter.Store
+}
+
+func newMeteredJob(job syncer.Job) *meteredJob {
+	j := &meteredJob{Syncer: syncer.Syncer{Job: job}, meter: meter.Store{Store: job.Store}}
+	j.Store = &j.meter
+	return j
+}
+
+func (j *meteredJob) run(ctx context.Context) ([]Result, []syncer.Outcome) {
+	start, before := time.Now(), j.meter.Usage()
+	outcomes := j.Sync(ctx)
+	used := j.meter.Since(before)
+	results := make([]Result, len(outcomes))
+	for i, o := range outcomes {
+		r := newResult(j.Source, o)
+		r.DryRun, r.Seconds = j.DryRun, time.Since(start).Seconds()
+		r.Requests, r.BytesRead, r.BytesWritten = used.Requests, used.BytesRead, used.BytesWritten
+		results[i] = r
+	}
+	return results, outcomes
 }

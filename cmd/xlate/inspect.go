@@ -74,7 +74,7 @@ func (o *output) inspection(in *xlate.Inspection) {
 		fmt.Fprintf(w, "  %d\t%s\t%s\n", c.ID, c.Name, c.Type)
 	}
 	for _, t := range in.Targets {
-		fmt.Fprintf(w, "\n%s target: %s", t.Format, strings.ReplaceAll(t.State, "_", " "))
+		fmt.Fprintf(w, "\n%s target: %s", t.Format, spaced(t.State))
 		switch {
 		case t.Reason != "":
 			fmt.Fprintf(w, ": %s", t.Reason)

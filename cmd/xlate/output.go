@@ -77,7 +77,7 @@ func (o *output) result(r xlate.Result) {
 }
 
 func summary(r xlate.Result) string {
-	text := strings.ReplaceAll(string(r.Status), "_", " ")
+	text := spaced(r.Status)
 	switch {
 	case r.DryRun && (r.Status == xlate.StatusSynced || r.Status == xlate.StatusRemoved):
 		text = "dry run; would be " + text

@@ -62,7 +62,10 @@ type Job struct {
 	DryRun       bool
 	Rebuild      bool
 	Adopt        bool
-	Rehearsal    bool
+	// Rehearsal marks the targets as not for use, and replaces no others.
+	Rehearsal bool
+	// At, unless nil, stands for the source's head, however far that has moved on.
+	At *model.Commit
 	// Progress is told, from any goroutine, how many files of the source have been handled.
 	Progress func(files int64)
 }

@@ -100,6 +100,9 @@ func (l *lane) admit(ctx context.Context, from string) error {
 	if err := Owns(head); err != nil && (head.Standing != target.XTable || !job.Adopt) {
 		return err
 	}
+	if job.Rehearsal && !job.DryRun && head.Standing != target.Absent && (l.State == nil || !l.State.Rehearsal) {
+		return model.Refuse("rehearse in another --target-dir", "the target at %s is a real one, not a rehearsal's", head.Location)
+	}
 	if !l.rebuild {
 		return job.Claims(l.Target)
 	}

@@ -3,10 +3,12 @@ package syncer
 import (
 	"context"
 	"errors"
+	"slices"
 	"sync/atomic"
 
 	"github.com/xlate-io/xlate/internal/scratch"
 	"github.com/xlate-io/xlate/internal/state"
+	"github.com/xlate-io/xlate/model"
 	"github.com/xlate-io/xlate/readers"
 )
 
@@ -83,6 +85,9 @@ func (r *run) openFeed(ctx context.Context, l *lane) (f *feed, from string, err 
 }
 
 func (f *feed) serve(ctx context.Context, lanes []*lane) {
+	if at := f.job.At; at != nil {
+		f.Reader = pinned{f.Reader, *at}
+	}
 	watch := f.Watch()
 	for _, l := range lanes {
 		l.watchSource = &watch
@@ -93,4 +98,17 @@ func (f *feed) serve(ctx context.Context, lanes []*lane) {
 	for _, lanes := range group(behind, (*lane).start) {
 		f.advance(ctx, lanes)
 	}
+}
+
+// pinned is a reader that ends at an earlier commit.
+type pinned struct {
+	readers.Reader
+	head model.Commit
+}
+
+func (p pinned) Head() model.Commit { return p.head }
+
+func (p pinned) Commits(ctx context.Context, after model.Position) ([]model.Commit, error) {
+	commits, err := p.Reader.Commits(ctx, after)
+	return commits[:1+slices.IndexFunc(commits, func(c model.Commit) bool { return c.Position == p.head.Position })], err
 }

@@ -1,0 +1,130 @@
+package main
+
+import (
+	"bytes"
+	"cmp"
+	"fmt"
+	"os"
+	"strings"
+	"text/tabwriter"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/xlate-io/xlate"
+	"github.com/xlate-io/xlate/config"
+	"github.com/xlate-io/xlate/internal/report"
+)
+
+func init() { register(rehearseCommand) }
+
+func rehearseCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "rehearse [TABLE] --to FORMAT[,FORMAT] --target-dir DIR",
+		Short: "Try a migration without touching the source, and give a verdict",
+		Long: `Translate one version of each table into --target-dir, and verify the result. Report every
+blocker with its remedy, how types and partitions map, what is lost, which engines can read the
+result, and what it cost. The source may be read-only. A blocked table exits 4.`,
+		Args: atMost(1),
+	}
+	config.AddFlags(cmd.Flags())
+	config.AddFlags(cmd.Flags(), "rebuild")
+	page := cmd.Flags().String("report", "", "also write the report to this HTML `FILE`")
+	sample := cmd.Flags().Int("sample", 100, "verify the data of `N` files, or with 0, of all")
+	out := newOutput(cmd)
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		tables, err := loadTables(cmd, args)
+		if err != nil {
+			return err
+		}
+		var all []*xlate.Rehearsal
+		var errs []error
+		for _, t := range tables {
+			var r *xlate.Rehearsal
+			out.progress(func(progress func(int64)) {
+				t.Options.Progress = progress
+				r, _ = xlate.Rehearse(cmd.Context(), t.Source, t.Options, *sample) // each target holds its error
+			})
+			if err := cmd.Context().Err(); err != nil {
+				return err
+			}
+			r.Name, all = t.Name, append(all, r)
+			for _, target := range r.Targets {
+				if errs = append(errs, target.Err); target.Sync.Status == xlate.StatusFailed {
+					out.warnf("%s: %v", cmp.Or(r.Name, r.Table), target.Err)
+				}
+			}
+			out.rehearsal(r)
+		}
+		if *page != "" {
+			if err := writeReport(*page, all); err != nil {
+				return err
+			}
+		}
+		if !out.json {
+			for _, r := range all {
+				out.printf("Verdict for %s: %s\n", cmp.Or(r.Name, r.Table), spaced(r.Verdict))
+			}
+		}
+		return conclude(errs)
+	}
+	return cmd
+}
+
+func writeReport(path string, all []*xlate.Rehearsal) error {
+	var page bytes.Buffer
+	err := report.Write(&page, all, time.Now())
+	if err == nil {
+		err = os.WriteFile(path, page.Bytes(), 0o666)
+	}
+	if err != nil {
+		return fmt.Errorf("write the report: %w; give --report a file in a writable folder", err)
+	}
+	return nil
+}
+
+func spaced[T ~string](word T) string { return strings.ReplaceAll(string(word), "_", " ") }
+
+func (o *output) rehearsal(r *xlate.Rehearsal) {
+	if o.json {
+		printJSON(o.cmd.OutOrStdout(), r)
+		return
+	}
+	w := tabwriter.NewWriter(o.cmd.OutOrStdout(), 0, 0, 2, ' ', 0)
+	defer w.Flush()
+	if len(r.FileSizes) > 0 {
+		fmt.Fprintf(w, "%s: %s version %s, %s in %s of %s\n", cmp.Or(r.Name, r.Table), r.From, r.Version, plural(r.Rows, "row"), plural(r.Files, "file"), report.Bytes(r.Bytes))
+	}
+	for _, t := range r.Targets {
+		fmt.Fprintf(w, "To %s: %s\n", t.To, spaced(t.Verdict))
+		for _, b := range t.Blockers {
+			fmt.Fprintf(w, "  blocker: %s\n   remedy: %s\n", b.Cause, b.Remedy)
+		}
+		if c := t.WithCopies; c != nil && c.Err == nil {
+			fmt.Fprintf(w, "  --allow-copies would copy %s of %s\n", plural(c.FilesCopied, "file"), report.Bytes(c.BytesCopied))
+		}
+		for _, caveat := range t.Caveats {
+			fmt.Fprintf(w, "  caveat: %s\n", caveat)
+		}
+		for _, lost := range t.Lost {
+			fmt.Fprintf(w, "  lost: %s\n", lost)
+		}
+		for _, c := range t.Columns {
+			fmt.Fprintf(w, "  column %s\t%s\t-> %s\n", c.Name, c.Source, cmp.Or(c.Target, "left out"))
+		}
+		for _, p := range t.Partitioning {
+			fmt.Fprintf(w, "  partition %s\t%s\t-> %s\n", p.Name, p.Source, cmp.Or(p.Target, "not partitioned"))
+		}
+		for _, e := range t.Engines {
+			fmt.Fprintf(w, "  engine %s: %s", e.Engine, cmp.Or(strings.Join(e.Faults, "; "), "no known fault"))
+			if !e.Tested {
+				fmt.Fprint(w, " (not tested)")
+			}
+			fmt.Fprintln(w)
+		}
+		if v := t.Verification; v != nil && v.Err == nil {
+			fmt.Fprintf(w, "  verified %s\n", extent(*v))
+		}
+		fmt.Fprintf(w, "  took %.2f s and %s; read %s, wrote %s\n\n", t.Sync.Seconds, plural(t.Sync.Requests, "request"), report.Bytes(t.Sync.BytesRead), report.Bytes(t.Sync.BytesWritten))
+	}
+}

@@ -1,0 +1,210 @@
+package xlate
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/xlate-io/xlate/internal/engines"
+	"github.com/xlate-io/xlate/internal/syncer"
+	"github.com/xlate-io/xlate/model"
+)
+
+// A Verdict says whether a table can be migrated.
+type Verdict string
+
+// The verdicts.
+const (
+	Ready            Verdict = "ready"
+	ReadyWithCaveats Verdict = "ready_with_caveats"
+	Blocked          Verdict = "blocked"
+)
+
+var verdicts = []Verdict{Ready, ReadyWithCaveats, Blocked} // best first
+
+// A Rehearsal reports on the trial migration of one version of a table.
+type Rehearsal struct {
+	Table   string  `json:"table"`
+	Name    string  `json:"name,omitempty"` // in the configuration, if the table comes from one
+	From    string  `json:"from"`
+	Version string  `json:"source_version"`
+	Verdict Verdict `json:"verdict"` // the worst of its targets'
+	Totals
+	// Partitions holds the largest partitions; any others are summed in a last one.
+	Partitions     []PartitionTotals `json:"partitions"`
+	PartitionCount int               `json:"partition_count"`
+	// FileSizes counts the files by size.
+	FileSizes []SizeRange       `json:"file_sizes"`
+	Targets   []RehearsedTarget `json:"targets"`
+}
+
+// PartitionTotals counts the files of one partition.
+type PartitionTotals struct {
+	Partition string `json:"partition"`
+	Totals
+}
+
+// A SizeRange counts the files of at least From bytes, and fewer than the next range's.
+type SizeRange struct {
+	From  int64 `json:"from_bytes"`
+	Files int64 `json:"files"`
+}
+
+// A RehearsedTarget is what a rehearsal found for one format.
+type RehearsedTarget struct {
+	To      string  `json:"to"`
+	Verdict Verdict `json:"verdict"`
+	// Blockers is all that stands in the way, each with its remedy; Err is the same as an error.
+	Blockers []*model.Refusal `json:"blockers"`
+	Err      error            `json:"-"`
+	// Caveats is what to weigh before migrating. Lost is what the target does not carry.
+	Caveats []string `json:"caveats"`
+	Lost    []string `json:"lost"`
+
+	Columns      []Correspondence `json:"columns"`
+	Partitioning []Correspondence `json:"partitioning"`
+	Engines      []EngineSupport  `json:"engines"`
+
+	// Sync is the trial itself, or a dry run for a format that cannot be written elsewhere.
+	Sync         Result        `json:"sync"`
+	Verification *Verification `json:"verification,omitempty"`
+	// WithCopies is a dry run with copies allowed, if they would cure a blocker.
+	WithCopies *Result `json:"with_copies,omitempty"`
+}
+
+// A Correspondence says what a column or a partition field becomes. Target is "" if it is left out.
+type Correspondence struct {
+	Name   string `json:"name"`
+	Source string `json:"source"`
+	Target string `json:"target"`
+}
+
+// EngineSupport says whether an engine can read a target.
+type EngineSupport struct {
+	Engine string   `json:"engine"`
+	Faults []string `json:"faults"` // empty if none is known
+	Tested bool     `json:"tested"` // by this project; otherwise the facts are from the engine's documents
+}
+
+// explain fills in how a table maps to the target.
+func (t *RehearsedTarget) explain(m *syncer.Mapping, history int) {
+	table := m.Table
+	for n := range table.Schema.All() {
+		if n.Repeated {
+			continue
+		}
+		c := Correspondence{Name: n.Dotted(), Source: n.Type.String(), Target: m.Types[n.ID]}
+		if n.Type.Kind == model.Struct {
+			if c.Source = "struct"; c.Target != "" {
+				c.Target = "struct" // its members follow
+			}
+		}
+		if t.Columns = append(t.Columns, c); c.Target == "" && t.Err == nil {
+			t.Lost = append(t.Lost, "column "+c.Name+", which is left out")
+		}
+	}
+	fields := table.Schema.ByID()
+	for _, p := range table.Partitioning {
+		c := Correspondence{Name: p.Describe(fields[p.Field].Dotted()), Source: string(p.Transform)}
+		switch {
+		case slices.Contains(m.Partitioning, p):
+			c.Target = c.Source
+		case p.Transform == model.Bucket:
+			t.Lost = append(t.Lost, "pruning by "+c.Name)
+		default:
+			t.Lost = append(t.Lost, "pruning by the partition field "+c.Name+"; only the column's bounds, where the target has them, let engines skip files")
+		}
+		t.Partitioning = append(t.Partitioning, c)
+	}
+	t.Lost = append(t.Lost, table.Untranslated...)
+	for _, lost := range t.Lost {
+		t.Caveats = append(t.Caveats, "the target lacks "+lost)
+	}
+	if history >= 0 {
+		t.Lost = append(t.Lost, fmt.Sprintf("history before the source's last %d commit(s); --history all carries what the source retains", max(1, history)))
+	}
+
+	for _, e := range engines.Readers(t.To) {
+		support := EngineSupport{Engine: string(e), Faults: append([]string{}, m.Faults[string(e)]...), Tested: e.Tested()}
+		if t.Engines = append(t.Engines, support); support.Tested && len(support.Faults) > 0 && t.Err == nil {
+			t.Caveats = append(t.Caveats, fmt.Sprintf("%s is not exact: %s", e, support.Faults[0]))
+		}
+	}
+	t.Caveats = append(t.Caveats, table.Warnings...)
+}
+
+// block records why the target cannot be had.
+func (t *RehearsedTarget) block(err error) {
+	if t.Err, t.Blockers = err, syncer.Blockers(err); t.Blockers == nil {
+		// Errors end with their remedy.
+		cause, remedy := err.Error(), "mend that, and rehearse again"
+		if i := strings.LastIndex(cause, "; "); i >= 0 {
+			cause, remedy = cause[:i], cause[i+2:]
+		}
+		t.Blockers = []*model.Refusal{{Cause: cause, Remedy: remedy}}
+	}
+}
+
+func (r *Rehearsal) conclude() {
+	r.Verdict = Ready
+	for i := range r.Targets {
+		t := &r.Targets[i]
+		switch {
+		case t.Err != nil:
+			t.Verdict = Blocked
+		case len(t.Caveats) > 0:
+			t.Verdict = ReadyWithCaveats
+		default:
+			t.Verdict = Ready
+		}
+		r.Verdict = verdicts[max(slices.Index(verdicts, r.Verdict), slices.Index(verdicts, t.Verdict))]
+	}
+}
+
+// A profile gathers how a table's files are spread.
+type profile struct {
+	fields     map[int32]model.Node
+	partitions map[string]*Totals
+	sizes      []SizeRange
+}
+
+func newProfile(schema model.Schema) *profile {
+	return &profile{schema.ByID(), map[string]*Totals{}, []SizeRange{{0, 0}, {1e5, 0}, {1e6, 0}, {1e7, 0}, {1e8, 0}, {1e9, 0}}}
+}
+
+func (p *profile) see(file *model.File, counts Totals) {
+	var parts []string
+	for i, field := range file.Shape.Partitioning {
+		if n, ok := p.fields[field.Field]; ok {
+			parts = append(parts, field.Describe(n.Dotted())+"="+file.Partition[i].Display(field.ValueType(n.Type)))
+		}
+	}
+	name := cmp.Or(strings.Join(parts, "/"), "(unpartitioned)")
+	if p.partitions[name] == nil {
+		p.partitions[name] = new(Totals)
+	}
+	p.partitions[name].add(counts)
+	at := len(p.sizes) - 1
+	for at > 0 && file.Size < p.sizes[at].From {
+		at--
+	}
+	p.sizes[at].Files++
+}
+
+func (p *profile) report(r *Rehearsal) {
+	const mostShown = 20
+	for name, totals := range p.partitions {
+		r.Partitions = append(r.Partitions, PartitionTotals{name, *totals})
+	}
+	slices.SortFunc(r.Partitions, func(a, b PartitionTotals) int {
+		return cmp.Or(cmp.Compare(b.Bytes, a.Bytes), cmp.Compare(a.Partition, b.Partition))
+	})
+	if r.PartitionCount, r.FileSizes = len(r.Partitions), p.sizes; r.PartitionCount > mostShown+1 {
+		others := PartitionTotals{Partition: fmt.Sprintf("(%d others)", r.PartitionCount-mostShown)}
+		for _, partition := range r.Partitions[mostShown:] {
+			others.add(partition.Totals)
+		}
+		r.Partitions = append(r.Partitions[:mostShown], others)
+	}
+}
