@@ -127,6 +127,11 @@ func casting(c *model.Column, to model.Type) (conversion, bool) {
 		return func(v model.Value) (model.Value, bool) { return parseDecimal(v.Display(from), to) }, true
 	case to.Kind == model.Decimal && from.Kind == model.String:
 		return func(v model.Value) (model.Value, bool) { return parseDecimal(v.Bytes(), to) }, true
+	case to.Kind.Integer() && from.Kind == model.String: // Hudi 1.x rewrites a time-based partition column as text
+		return func(v model.Value) (model.Value, bool) {
+			n, err := strconv.ParseInt(v.Bytes(), 10, 8<<(to.Kind-model.Int8))
+			return model.Int(n), err == nil
+		}, true
 	case to.Kind == model.Date && from.Kind == model.String:
 		return func(v model.Value) (model.Value, bool) {
 			t, err := time.Parse(time.DateOnly, v.Bytes())
@@ -134,6 +139,12 @@ func casting(c *model.Column, to model.Type) (conversion, bool) {
 		}, true
 	}
 	return nil, false
+}
+
+// Converts reports whether [File.Rewrite] can give a column another type. It may still fail on a value.
+func Converts(c *model.Column, to model.Type) bool {
+	_, ok := casting(c, to)
+	return ok
 }
 
 // floatText spells a number as Java does. Outside the range in which Java uses no exponent, its

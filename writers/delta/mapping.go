@@ -168,7 +168,7 @@ func (p *planner) nameMembers(members []*column) (misreads []misread) {
 		if c.inFiles() {
 			continue
 		}
-		if c.wanted = c.Name; wanted.has(c.Name) || !clean(c, c.Name) {
+		if c.wanted = c.Name; wanted.has(c.Name) || !c.partition && !clean(c, c.Name) { // a partition value beats any column
 			c.wanted = unused(c)
 		}
 		wanted.add(c.wanted)

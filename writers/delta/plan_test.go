@@ -136,6 +136,8 @@ func TestTypes(t *testing.T) {
 		{decimal(5, 2), decimal(20, 2), "delta-rs spark", "typeWidening"},
 		{of(model.Int64), of(model.Float64), "all", ""},
 		{of(model.Int32), of(model.String), "all", ""},
+		{of(model.String), of(model.Int64), "all", ""},
+		{of(model.Boolean), of(model.Int64), "all", ""},
 		{of(model.TimestampTZ), of(model.Timestamp), "spark", "timestampNtz"},
 		{of(model.Variant), of(model.Variant), "spark", "variantType"},
 		{of(model.UUID), of(model.UUID), "all", ""},

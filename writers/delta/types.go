@@ -6,6 +6,7 @@ import (
 
 	"github.com/xlate-io/xlate/internal/deltalog"
 	"github.com/xlate-io/xlate/internal/engines"
+	"github.com/xlate-io/xlate/internal/parquet"
 	"github.com/xlate-io/xlate/internal/target"
 	"github.com/xlate-io/xlate/model"
 )
@@ -66,7 +67,7 @@ func fit(stored *model.Column, field model.Type) fitting {
 	case from == model.TimestampTZ && to == model.Timestamp:
 		return instants
 	case !field.Promotes(stored.Type):
-		if (from == model.TimestampNanos || from == model.TimestampTZNanos) && (to == model.Timestamp || to == model.TimestampTZ) {
+		if from != model.UUID && parquet.Converts(stored, field) {
 			return converts
 		}
 		return clashes
@@ -145,7 +146,7 @@ func (p *planner) checkStored(c *column, stored *model.Column, at int) {
 	case converts:
 		p.find(c, curable(nil), differs+", which Delta does not convert", c.Type, stored.Type)
 	case clashes:
-		p.find(c, target.Finding{Class: class}, differs+", which Delta does not convert", displayType(c), stored.Type)
+		p.find(c, target.Finding{Class: class}, differs+", which Delta does not convert", c.Type, stored.Type)
 		return
 	}
 
