@@ -39,7 +39,7 @@ func (w *writer) Remove(ctx context.Context) (int, error) {
 	if c == nil {
 		c = &claim{Number: -1, Removes: true} // a first commit may have left its listing
 	}
-	deleted, err := w.tableOf(c).erase(ctx, c, w.timeline)
+	deleted, err := w.erase(ctx, c)
 	if err != nil {
 		return deleted, err
 	}
@@ -67,25 +67,41 @@ func (t table) takeDown(ctx context.Context, c *claim, line timeline) (deleted i
 }
 
 // erase is takeDown, and then deletes the rest of our files, and the folders if that empties them.
-func (t table) erase(ctx context.Context, c *claim, line timeline) (int, error) {
-	deleted, err := t.takeDown(ctx, c, line)
+func (w *writer) erase(ctx context.Context, c *claim) (int, error) {
+	t := w.tableOf(c)
+	deleted, err := t.takeDown(ctx, c, w.timeline)
 	if err != nil {
 		return deleted, err
 	}
+	var files, folders []string
 	err = walk(ctx, t.store, t.root, hudispec.MetaDir, func(rel string, dir bool) error {
-		name := storage.Intended(storage.Base(rel))
-		_, ours := instantOf(name)
-		ours = ours || slices.Contains([]string{hudispec.PropertiesFile, backupFile, hudispec.PartitionMarker}, name)
-		inOurs := slices.Contains([]string{hudispec.MetaDir, hudimeta.TimelineDir, hudimeta.FilesDir}, storage.Dir(rel))
-		if !dir && c.Adopted == "" && !(ours && inOurs) {
-			return nil
+		if dir {
+			folders = append(folders, rel)
+		} else if c.Adopted != "" || writtenByUs(rel) {
+			files = append(files, rel)
 		}
-		if !dir {
-			deleted++
-		}
-		return t.store.Delete(ctx, storage.Join(t.root, rel))
+		return nil
 	})
-	return deleted, err
+	if err == nil {
+		err = w.checkNewest(ctx, w.head) // or some of those files are a new target's
+	}
+	if err != nil {
+		return deleted, err
+	}
+	for _, rel := range slices.Concat(files, folders) {
+		if err := t.store.Delete(ctx, storage.Join(t.root, rel)); err != nil {
+			return deleted, err
+		}
+	}
+	return deleted + len(files), nil
+}
+
+// writtenByUs reports whether xlate writes files at a path below the table's root.
+func writtenByUs(rel string) bool {
+	name := storage.Intended(storage.Base(rel))
+	_, ours := instantOf(name)
+	return (ours || slices.Contains([]string{hudispec.PropertiesFile, backupFile, hudispec.PartitionMarker}, name)) &&
+		slices.Contains([]string{hudispec.MetaDir, hudimeta.TimelineDir, hudimeta.FilesDir}, storage.Dir(rel))
 }
 
 // erase deletes the claims up to the last, which goes last, and their folders if they are empty.
