@@ -25,7 +25,8 @@ type scan struct {
 	memory     memory
 	scheme     *scheme
 	required   []requiredLeaf
-	historic   bool // the view is not the head
+	assumed    *model.Shape // of the files that recordedFile returns
+	historic   bool         // the view is not the head
 
 	binders  sync.Map // version of the internal schema, or "", to *lazy[*binder]
 	merger   lazy[*merger]
@@ -54,8 +55,14 @@ func (r *reader) scan(ctx context.Context, table *model.Table) (*scan, error) {
 			s.required = append(s.required, requiredLeaf{i, leaf.Name})
 		}
 	}
-	s.scheme, err = r.partitionScheme(table.Schema)
-	return s, err
+	if s.scheme, err = r.partitionScheme(table.Schema); err != nil {
+		return nil, err
+	}
+	s.assumed = &model.Shape{Columns: table.Schema.Columns(false), Assumed: true}
+	if r.properties.Bool(hudispec.KeyDropPartitionColumns, false) {
+		s.assumed.Partitioning = s.scheme.all
+	}
+	return s, nil
 }
 
 // gone turns a missing file into lost history, if the view is one whose files Hudi may clean.
@@ -117,6 +124,8 @@ func (s *scan) baseFile(partition string, base *baseFile) (*model.File, error) {
 		return nil, model.Refuse(rewriteAsParquet, "the base file %s is not Parquet", path)
 	case instant == hudispec.SkeletonInstant:
 		return nil, model.Refuse(rewriteRemedy, "%s is the skeleton of a metadata-only bootstrap, and its rows are in another file", path)
+	case base.External && s.options.Recorded:
+		return s.recordedFile(partition, path, base)
 	}
 	return &model.File{Path: path, Size: base.size, Describe: func(ctx context.Context, f *model.File) error {
 		b, err := s.binderAt(ctx, instant)
@@ -125,6 +134,21 @@ func (s *scan) baseFile(partition string, base *baseFile) (*model.File, error) {
 		}
 		return s.gone(s.describe(ctx, b, partition, f))
 	}}, nil
+}
+
+// recordedFile returns an external file as the metadata table lists it.
+func (s *scan) recordedFile(partition, path string, base *baseFile) (*model.File, error) {
+	f := &model.File{Path: path, Size: base.size, Rows: base.rows, Shape: s.assumed}
+	for i := range s.scheme.fields {
+		if field := &s.scheme.fields[i]; field.dropped {
+			value, err := s.scheme.pathValue(field, partition)
+			if err != nil {
+				return nil, err
+			}
+			f.Partition = append(f.Partition, value)
+		}
+	}
+	return f, nil
 }
 
 func (s *scan) describe(ctx context.Context, b *binder, partition string, f *model.File) error {
@@ -136,6 +160,9 @@ func (s *scan) describe(ctx context.Context, b *binder, partition string, f *mod
 		return err
 	}
 	if err := s.partition(ctx, b, facts, partition, f); err != nil {
+		return err
+	}
+	if err := checkWidened(ctx, b.store, f.Path, facts.widened); err != nil {
 		return err
 	}
 	for _, r := range s.required {
@@ -150,6 +177,7 @@ func (s *scan) describe(ctx context.Context, b *binder, partition string, f *mod
 type shapeFacts struct {
 	partitioned *model.Shape // with the whole of the table's partitioning
 	lacks       []bool       // for each partition field, whether no column feeds it
+	widened     []widenedFloat
 }
 
 func (s *scan) examine(b *binder, f *model.File) (*shapeFacts, error) {
@@ -163,7 +191,7 @@ func (s *scan) examine(b *binder, f *model.File) (*shapeFacts, error) {
 			return nil, model.Refuse("with Hudi 1.1 or later, "+rewriteRemedy, "column %s is in milliseconds, but %s labels it as microseconds", n.Dotted(), f.Path)
 		}
 	}
-	facts := &shapeFacts{partitioned: b.Partitioned(f.Shape, s.scheme.all)}
+	facts := &shapeFacts{partitioned: b.Partitioned(f.Shape, s.scheme.all), widened: widenedFloats(s.table.Schema, f.Shape)}
 	for _, field := range s.scheme.fields {
 		facts.lacks = append(facts.lacks, columns[field.Field] == nil)
 	}

@@ -31,6 +31,7 @@ type baseFile struct {
 	hudispec.BaseFile
 	key  uint64 // the hash of the name under which commits know it
 	size int64  // 0 if the listing did not say
+	rows int64  // of an external file; -1 if the listing did not say
 }
 
 type logFile struct {
@@ -73,11 +74,13 @@ func (r *reader) list(ctx context.Context, partition string) (*folder, error) {
 	return f, nil
 }
 
+const readOriginal = "read the table in the format that it was translated from"
+
 // walkExternal is walk for a table whose files are named only in its metadata table.
 func (r *reader) walkExternal(ctx context.Context, visit func(context.Context, *folder) error) error {
 	listing, err := hudimeta.Read(ctx, r.store, r.root)
 	if errors.Is(err, hudimeta.ErrLogs) {
-		return model.Refuse("read the table in the format that it was translated from", "%s names files that Hudi did not write, and %v", r.root, err)
+		return model.Refuse(readOriginal, "%s names files that Hudi did not write, and %v", r.root, err)
 	}
 	if err != nil {
 		return err
@@ -88,7 +91,15 @@ func (r *reader) walkExternal(ctx context.Context, visit func(context.Context, *
 			if _, inside := storage.Rel(r.root, r.filePath(partition, files[i].Name)); !inside {
 				return damaged(storage.Join(r.root, hudimeta.FilesDir), fmt.Errorf("it lists %s, which is outside the table", files[i].Name))
 			}
-			f.add(files[i].ListedName(), files[i].Size)
+			base, ok := hudispec.ParseBaseFile(files[i].ListedName())
+			if !ok {
+				return model.Refuse(readOriginal, "%s is listed in a way that xlate does not know", r.filePath(partition, files[i].Name))
+			}
+			rows := files[i].Rows
+			if files[i].Class < 0 { // only xlate records counts
+				rows = -1
+			}
+			f.bases = append(f.bases, baseFile{base, hash(files[i].ListedName()), files[i].Size, rows})
 		}
 		if err := visit(ctx, f); err != nil {
 			return err

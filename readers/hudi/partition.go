@@ -28,8 +28,8 @@ type partitionField struct {
 	level   int    // among Hudi's partition fields
 	leaf    int    // in File.Stats
 	dropped bool   // the path is its only source
-	// pathWins says that readers show the path's value even where the file has another, as those of
-	// Hudi 1.x do. A timestamp's path depends on the reader's zone, so there the file is believed.
+	// pathWins says that readers show the path's value even where the file has another. A
+	// timestamp's path depends on the reader's zone, so there the file is believed.
 	pathWins bool
 }
 
@@ -68,7 +68,9 @@ func (r *reader) partitionScheme(schema model.Schema) (*scheme, error) {
 	keys, leaves, made := p.List(hudispec.KeyPartitionFields), schema.Leaves(), generatorOf(p)
 	s := &scheme{depth: len(keys), hiveStyle: p.Bool(hudispec.KeyHiveStyle, false), zone: r.zone()}
 	s.slashedDates = p.Bool("hoodie.datasource.write.slash.separated.date.partitioning", false)
-	if made == foreign && r.modern() {
+	// Hudi 0.x believes the files only where it merges logs, and 1.x never does.
+	showsPaths := r.modern() || !r.readsLogs()
+	if made == foreign && showsPaths {
 		made = plainValues // whatever its paths are, they are shown as the values
 	}
 	for level, key := range keys {
@@ -84,7 +86,7 @@ func (r *reader) partitionScheme(schema model.Schema) (*scheme, error) {
 		if f.dropped && (f.Transform != model.Identity || len(f.node.Path) != 1) {
 			return nil, model.Refuse(keepPartitionColumns, "partition column %s is in no file, and its folders do not give its values", name)
 		}
-		f.pathWins = r.modern() && f.Transform == model.Identity && len(f.node.Path) == 1 && spelledPlainly(f.node.Type.Kind)
+		f.pathWins = showsPaths && f.Transform == model.Identity && len(f.node.Path) == 1 && spelledPlainly(f.node.Type.Kind)
 		// No footer proves that floats hold no NaN.
 		if f.Transform != "" && (f.dropped || !f.node.Type.Kind.Floating()) && !slices.Contains(s.all, f.PartitionField) {
 			s.fields, s.all = append(s.fields, f), append(s.all, f.PartitionField)

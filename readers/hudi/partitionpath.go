@@ -22,7 +22,9 @@ func (s *scheme) pathValue(f *partitionField, partition string) (model.Value, er
 	case partition != "" && s.depth == 1 && s.slashedDates:
 		text = strings.ReplaceAll(partition, "/", "-")
 	case partition != "" && s.depth == 1 && f.node.Type.Kind == model.String: // the value holds slashes
-		text = strings.TrimPrefix(partition, f.key+"=")
+		if text = partition; s.hiveStyle {
+			text = strings.TrimPrefix(partition, f.key+"=")
+		}
 	default:
 		return model.Value{}, model.Refuse(keepPartitionColumns, "the folder %q does not give one value for each partition column", partition)
 	}

@@ -91,6 +91,7 @@ func TestPartitionValues(t *testing.T) {
 		return []string{"table.keygenerator.type=TIMESTAMP", "keygen.timebased.output.dateformat=" + pattern}
 	}
 	dropped := []string{"datasource.write.drop.partition.columns=true"}
+	merged := []string{"table.type=MERGE_ON_READ"} // where Hudi 0.x believes the files
 	type values = []model.Value
 	for _, test := range []struct {
 		name, avro, folder string
@@ -98,14 +99,14 @@ func TestPartitionValues(t *testing.T) {
 		rows, want         values
 	}{
 		{"null", `"string"`, "p=" + hudispec.DefaultPartition, nil, values{{}}, values{{}}},
-		{"empty", `"string"`, "p=" + hudispec.DefaultPartition, nil, values{text("")}, values{text("")}},
-		{"null and empty", `"string"`, "p=" + hudispec.DefaultPartition, nil, values{{}, text("")}, nil},
-		{"two values", `"string"`, "p=a", nil, values{text("a"), text("b")}, nil},
-		{"another folder's value", `"string"`, "p=a", nil, values{text("b")}, nil},
+		{"empty", `"string"`, "p=" + hudispec.DefaultPartition, merged, values{text("")}, values{text("")}},
+		{"null and empty", `"string"`, "p=" + hudispec.DefaultPartition, merged, values{{}, text("")}, nil},
+		{"two values", `"string"`, "p=a", merged, values{text("a"), text("b")}, nil},
+		{"another folder's value", `"string"`, "p=a", merged, values{text("b")}, nil},
 		{"another folder's value in 1.x", `"string"`, "p=a", []string{"table.version=9"}, values{text("b"), text("a")}, values{text("a")}},
-		{"long", `"string"`, "p=" + long, nil, values{text(long), text(long)}, values{text(long)}},
-		{"long and unlike", `"string"`, "p=" + long, nil, values{text(long), text(long + "y")}, nil},
-		{"own generator", `"string"`, "a", []string{"table.keygenerator.class=com.example.Keys"}, values{text("a")}, nil},
+		{"long", `"string"`, "p=" + long, merged, values{text(long), text(long)}, values{text(long)}},
+		{"long and unlike", `"string"`, "p=" + long, merged, values{text(long), text(long + "y")}, nil},
+		{"own generator", `"string"`, "a", append(merged, "table.keygenerator.class=com.example.Keys"), values{text("a")}, nil},
 		{"hour", micros, "x", timed("yyyy-MM-dd'T'HH"), values{model.Int(-1), model.Int(-hour)}, values{model.Int(-1)}},
 		{"day", micros, "x", timed("yyyy/MM/dd"), values{model.Int(-1), model.Int(-24 * hour)}, values{model.Int(-1)}},
 		{"two days", micros, "x", timed("yyyy/MM/dd"), values{model.Int(-1), model.Int(0)}, nil},
@@ -140,6 +141,19 @@ func TestTimeColumnKeepsItsType(t *testing.T) {
 	}
 }
 
+func TestFloatPromotedToDouble(t *testing.T) {
+	for value, refused := range map[float32]bool{0.25: false, 0.1: true} {
+		f := newFake(t, "table.partition.fields=")
+		f.schema = strings.Replace(fakeSchema, `"string"`, `"float"`, 1)
+		written := f.file(baseName("x", 1), model.Value{}, model.Float(float64(value)))
+		f.schema = strings.Replace(fakeSchema, `"string"`, `"double"`, 1)
+		f.commit(1, written)
+		if _, err := f.read(); errors.Is(err, errors.ErrUnsupported) != refused || !refused && err != nil {
+			t.Errorf("%v: %v", value, err)
+		}
+	}
+}
+
 func TestExternalFiles(t *testing.T) {
 	f := newFake(t, "table.partition.fields="+hudispec.PartitionPathColumn, "datasource.write.drop.partition.columns=true", "populate.meta.fields=false")
 	listing := hudimeta.Listing{}
@@ -159,7 +173,10 @@ func TestExternalFiles(t *testing.T) {
 	f.put(".hoodie/"+at(2)+".replacecommit", f.body([]string{"replaced.parquet"}, added))
 	f.expectFiles("p=a/archived.parquet", "p=a/kept.parquet", "p=a/added.parquet")
 
-	r := f.open()
+	f.remove("p=a/kept.parquet")
+	r := mustOpen(t, f.store, f.root, readers.Options{Recorded: true})
+	h, err := holdingsOf(t, r, headTable(t, r, nil))
+	f.expect(h, err, "p=a/archived.parquet", "p=a/kept.parquet", "p=a/added.parquet")
 	if table := headTable(t, r, nil); len(table.Schema.Fields) != 2 || table.Partitioning != nil {
 		t.Errorf("the stand-in partition field shows in %+v", table)
 	}

@@ -16,6 +16,7 @@ custom = writer(NO_MDT, {
     PARTITION: "region:SIMPLE,ts:TIMESTAMP", "hoodie.datasource.write.keygenerator.class": "org.apache.hudi.keygen.CustomKeyGenerator",
     "hoodie.keygen.timebased.timestamp.type": "SCALAR", "hoodie.keygen.timebased.timestamp.scalar.time.unit": "MICROSECONDS",
     "hoodie.keygen.timebased.output.dateformat": "yyyy-MM-dd", "hoodie.keygen.timebased.timezone": "UTC"})
+by_member = writer(NO_MDT, {PARTITION: "s.p"})
 old, new = writer(NO_MDT, MOR, {"hoodie.write.table.version": "6"}), writer(NO_MDT, MOR)
 tidy = writer(NO_MDT, MOR, {"hoodie.compact.inline": "true", "hoodie.compact.inline.max.delta.commits": "2",
                             "hoodie.cleaner.commits.retained": "1", "hoodie.keep.min.commits": "2", "hoodie.keep.max.commits": "3"})
@@ -24,6 +25,8 @@ evolving = writer(NO_MDT, FLAT, {"hoodie.parquet.small.file.limit": "0", "hoodie
 
 RECIPES = [
     *layouts(9, "1.1.1"),
+    case("v9_cow_nested_partition", "The partition field is a member of a struct.",
+         by_member(typed("id int, s struct<p: string, n: int>", "(1, ('a', 1)), (2, ('b', 2)), (3, ('b', 3))"))),
     case("v9_cow_custom_keys", "One folder level is a column's value, and the next is a timestamp's day in UTC.",
          [custom(orders(1, 8)), lambda t: t.casts.update(ts="timestamp")]),
     case("v9_mor_upgraded", "A table with live logs is upgraded from version 6.",
