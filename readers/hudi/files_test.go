@@ -107,6 +107,7 @@ func TestBadInput(t *testing.T) {
 			f.put("p=b/z_0-0-0_"+at(0)+".parquet", "")
 		}, refused, hudispec.PartitionMarker},
 		{"nulls in a required column", func(f *fake) {
+			f.configure("table.partition.fields=")
 			s := f.file(baseName("z", 3), model.Value{})
 			f.schema = strings.Replace(fakeSchema, `["null","string"]`, `"string"`, 1)
 			f.commit(3, s)
