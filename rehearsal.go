@@ -94,11 +94,9 @@ func (t *RehearsedTarget) explain(m *syncer.Mapping, history int) {
 		if n.Repeated {
 			continue
 		}
-		c := Correspondence{Name: n.Dotted(), Source: n.Type.String(), Target: m.Types[n.ID]}
+		c := Correspondence{Name: n.Dotted(), Source: n.Type.String(), Target: spell(n.Field, m.Types)}
 		if n.Type.Kind == model.Struct {
-			if c.Source = "struct"; c.Target != "" {
-				c.Target = "struct" // its members follow
-			}
+			c.Source, c.Target = "struct", m.Types[n.ID] // its members follow
 		}
 		if t.Columns = append(t.Columns, c); c.Target == "" && t.Err == nil {
 			t.Lost = append(t.Lost, "column "+c.Name+", which is left out")
@@ -121,8 +119,8 @@ func (t *RehearsedTarget) explain(m *syncer.Mapping, history int) {
 	for _, lost := range t.Lost {
 		t.Caveats = append(t.Caveats, "the target lacks "+lost)
 	}
-	if history >= 0 {
-		t.Lost = append(t.Lost, fmt.Sprintf("history before the source's last %d commit(s); --history all carries what the source retains", max(1, history)))
+	if history != AllHistory {
+		t.Lost = append(t.Lost, "the source's earlier history, which --history all would carry")
 	}
 
 	for _, e := range engines.Readers(t.To) {
@@ -132,6 +130,23 @@ func (t *RehearsedTarget) explain(m *syncer.Mapping, history int) {
 		}
 	}
 	t.Caveats = append(t.Caveats, table.Warnings...)
+}
+
+// spell returns a field's type in the target's words, with the types inside it.
+func spell(f *model.Field, types map[int32]string) string {
+	name, _, _ := strings.Cut(types[f.ID], "<")
+	if name == "" || !f.Type.Kind.Nested() {
+		return name
+	}
+	var parts []string
+	for _, inner := range f.Type.Fields {
+		part := spell(&inner, types)
+		if f.Type.Kind == model.Struct {
+			part = inner.Name + ": " + part
+		}
+		parts = append(parts, part)
+	}
+	return name + "<" + strings.Join(parts, ", ") + ">"
 }
 
 // block records why the target cannot be had.
