@@ -121,3 +121,18 @@ func TestBusyLogStaysSmall(tt *testing.T) {
 	}
 	t.check(numbered(8*minInterval-1, 8*minInterval+2))
 }
+
+// BenchmarkSteadyCommit should cost the same at -benchtime 500x and 5000x.
+func BenchmarkSteadyCommit(b *testing.B) {
+	const live, retained = 300, 30
+	t := newTable(b)
+	var starts []time.Time
+	b.ReportAllocs()
+	for i := 0; b.Loop(); i++ {
+		starts = append(starts, time.Now())
+		t.commit(numbered(i, i+live))
+		t.upkeep(0, time.Since(starts[max(0, i-retained)]), true)
+	}
+	b.ReportMetric(float64(t.store.calls.Load())/float64(b.N), "requests/op")
+	b.ReportMetric(float64(len(t.names(deltalog.DirName))), "log-files")
+}
