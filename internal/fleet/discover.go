@@ -1,0 +1,206 @@
+package fleet
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"maps"
+	"path"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/xlate-io/xlate/config"
+	"github.com/xlate-io/xlate/internal/formats"
+	"github.com/xlate-io/xlate/internal/parallel"
+	"github.com/xlate-io/xlate/internal/stores"
+	"github.com/xlate-io/xlate/internal/syncer"
+	"github.com/xlate-io/xlate/internal/target"
+	"github.com/xlate-io/xlate/internal/usage"
+	"github.com/xlate-io/xlate/storage"
+)
+
+// mostLevels is how far below a storage prefix tables are looked for.
+const mostLevels = 4
+
+// A pattern is one discover entry, and the tables that it has found, by their sources.
+type pattern struct {
+	fleet    *Fleet
+	template config.Table
+	known    map[string]*Table
+}
+
+// A find is a table that a pattern matches. Its format is "" if that is in doubt.
+type find struct{ name, source, format string }
+
+// expand returns the pattern's tables in the order of their names.
+func (p *pattern) expand(ctx context.Context) ([]*Table, error) {
+	finds, err := p.inStorage(ctx)
+	known := map[string]*Table{}
+	if err != nil {
+		maps.Copy(known, p.known)
+	}
+	for _, found := range finds {
+		if t := cmp.Or(p.known[found.source], p.table(found)); t != nil {
+			known[found.source] = t
+		}
+	}
+	p.known = known
+	return slices.SortedFunc(maps.Values(known), func(a, b *Table) int {
+		return cmp.Or(cmp.Compare(a.Name, b.Name), cmp.Compare(a.Source, b.Source))
+	}), err
+}
+
+// table returns nil for a table that is in the only format wanted already, or not in the one named.
+func (p *pattern) table(found find) *Table {
+	t := p.template.Named(found.name, found.source)
+	same := func(format string) bool { return strings.EqualFold(format, found.format) }
+	t.Options.To = slices.DeleteFunc(slices.Clone(t.Options.To), same)
+	if len(t.Options.To) == 0 && len(p.template.Options.To) > 0 || t.Options.From != "" && found.format != "" && !same(t.Options.From) {
+		return nil
+	}
+	return &Table{Table: t, fleet: p.fleet}
+}
+
+// A walk searches the folders below a prefix, a level at a time.
+type walk struct {
+	*pattern
+	root  string
+	globs []string // for the first levels
+
+	mu    sync.Mutex
+	next  []string
+	finds []find
+	errs  []error
+}
+
+func (p *pattern) inStorage(ctx context.Context) ([]find, error) {
+	prefix, globs := splitGlobs(p.template.Discover)
+	for _, glob := range globs {
+		if _, err := path.Match(glob, ""); err != nil {
+			return nil, usage.Errorf("%q is not a pattern; use *, ? and [a-z]", glob)
+		}
+	}
+	root, err := stores.Resolve(p.template.Options.Store, prefix)
+	if err != nil {
+		return nil, err
+	}
+	w := &walk{pattern: p, root: root, globs: globs, next: []string{root}}
+	for level := 0; len(w.next) > 0; level++ {
+		folders := w.next
+		w.next = nil
+		err := parallel.Each(ctx, parallel.Workers(root), parallel.Slice(folders), func(ctx context.Context, folder string) error {
+			found, below, err := w.visit(ctx, folder, level)
+			w.mu.Lock()
+			defer w.mu.Unlock()
+			// One folder that cannot be read hides no other.
+			w.finds, w.next, w.errs = append(w.finds, found...), append(w.next, below...), append(w.errs, err)
+			return nil
+		})
+		if err != nil {
+			return w.finds, err
+		}
+	}
+	return w.finds, cmp.Or(w.errs...)
+}
+
+// splitGlobs cuts a location before its first element with a wildcard.
+func splitGlobs(location string) (prefix string, globs []string) {
+	wildcard := strings.IndexAny(location, "*?[")
+	if wildcard < 0 {
+		return location, nil
+	}
+	cut := strings.LastIndexByte(location[:wildcard], '/') + 1
+	return cmp.Or(location[:cut], "."), strings.Split(strings.TrimRight(location[cut:], "/"), "/")
+}
+
+// visit returns the table that a folder is, or else the folders in it that may lead to tables.
+func (w *walk) visit(ctx context.Context, folder string, level int) (found []find, below []string, err error) {
+	if w.known[folder] != nil && level > 0 {
+		return []find{{source: folder}}, nil, nil // the listing of its parent shows that it is still there
+	}
+	if level >= len(w.globs) {
+		isTable, found, err := w.identify(ctx, folder)
+		if isTable || err != nil || level == len(w.globs)+mostLevels {
+			return found, nil, err
+		}
+	}
+	empty := true
+	for info, err := range w.template.Options.Store.List(ctx, folder, storage.ListOptions{NamesOnly: true}) {
+		if err != nil {
+			return nil, nil, err
+		}
+		if empty = false; info.Dir && w.enters(info.Name, level) {
+			below = append(below, storage.Join(folder, info.Name))
+		}
+	}
+	if empty && level == 0 {
+		return nil, nil, usage.Errorf("%s does not exist or is empty; check the path", folder)
+	}
+	return nil, below, nil
+}
+
+// enters reports whether a folder may hold tables. Hidden ones, _xlate among them, and partitions do not.
+func (w *walk) enters(name string, level int) bool {
+	if strings.HasPrefix(name, "_") || strings.HasPrefix(name, ".") {
+		return false
+	}
+	if level < len(w.globs) {
+		matches, _ := path.Match(w.globs[level], name) // the pattern has been checked
+		return matches
+	}
+	return !strings.Contains(name, "=")
+}
+
+// identify reports whether a folder is a table, and returns it unless it is a target of xlate's.
+func (w *walk) identify(ctx context.Context, folder string) (isTable bool, found []find, err error) {
+	store := w.template.Options.Store
+	var sources []string
+	for _, f := range formats.All {
+		is, err := f.Reader.Detect(ctx, store, folder)
+		if err != nil {
+			return false, nil, err
+		}
+		if isTable = isTable || is; is && !isTranslation(ctx, store, f, folder) {
+			sources = append(sources, f.Reader.Name)
+		}
+	}
+	if len(sources) == 0 {
+		return isTable, nil, nil
+	}
+	table := find{name: nameOf(w.root, folder), source: folder, format: sources[0]}
+	if len(sources) > 1 {
+		options := w.template.Options
+		site := syncer.Site{Store: store, Formats: formats.All, Source: folder, From: options.From}
+		// If the folder is ambiguous, the table's sync says so.
+		if table.format, err = site.Detect(ctx, options.To); errors.Is(err, usage.Err) {
+			err = nil
+		}
+	}
+	return true, []find{table}, err
+}
+
+// isTranslation reports whether the table of a format in a folder follows another. One that cannot
+// be opened counts as a source, whose sync then reports the fault.
+func isTranslation(ctx context.Context, store storage.Store, f syncer.Format, folder string) bool {
+	writer, err := f.Writer.Open(ctx, store, folder, target.Options{Adopt: true})
+	if err != nil {
+		return false
+	}
+	head := writer.Head()
+	return (head.Standing == target.Owned || head.Standing == target.XTable) && head.Location == folder
+}
+
+// nameOf names a table by its path below the prefix, or by its last two folders if that is shorter.
+func nameOf(root, folder string) string {
+	rel, _ := storage.Rel(root, folder)
+	parts := strings.FieldsFunc(strings.TrimPrefix(folder, "s3:"), func(r rune) bool { return r == '/' })
+	parts = parts[max(0, len(parts)-max(2, strings.Count(rel, "/")+1)):]
+	for i, part := range parts {
+		if i < len(parts)-1 {
+			part = strings.TrimSuffix(part, ".db") // as Hive names a database's folder
+		}
+		parts[i] = strings.ReplaceAll(part, ".", "_")
+	}
+	return strings.Join(parts, ".")
+}
