@@ -25,9 +25,9 @@ var (
 		},
 	})
 	IcebergNullListsOfStructs = declare(Limit{
-		Format: "iceberg", What: "lists of structs",
+		Format: "iceberg", What: "lists and maps of structs",
 		Faults: []Fault{
-			{Engine: PyIceberg, Effect: "reads a null list as an empty one", Native: true, Evidence: "iceberg_nested"},
+			{Engine: PyIceberg, Effect: "reads a null one as empty", Native: true, Evidence: "iceberg_nested"},
 		},
 	})
 )

@@ -147,8 +147,8 @@ func checkSchema(schema model.Schema, formatVersion int) (findings []target.Find
 			report(engines.IcebergVoidElements, "", "column %s has type void", name)
 		case kind == model.Variant:
 			report(engines.IcebergVariants, "", "column %s is a variant", name)
-		case kind == model.List && !node.Required && node.Type.Fields[0].Type.Kind == model.Struct:
-			report(engines.IcebergNullListsOfStructs, "", "column %s is a list of structs", name)
+		case kind.Nested() && kind != model.Struct && !node.Required && node.Type.Fields[len(node.Type.Fields)-1].Type.Kind == model.Struct:
+			report(engines.IcebergNullListsOfStructs, "", "column %s is a %s of structs", name, kind)
 		}
 	}
 	return findings
