@@ -96,6 +96,13 @@ var (
 			{Engine: PyIceberg, Effect: "reads another date", Evidence: "PyIceberg 0.12.0 reads 9999-12-31 as a day of 1816"},
 		},
 	})
+	IcebergMillis = declare(Limit{
+		Format: "iceberg", What: "timestamps that are stored in milliseconds",
+		Remedy: "have the table's writer store microseconds, and rewrite the files",
+		Faults: []Fault{
+			{Engine: Spark, Effect: "reads them as microseconds, or drops rows that pass a filter", Evidence: "Iceberg 1.11.0, on Parquet files that PyArrow wrote"},
+		},
+	})
 	IcebergInt96InVersion3 = declare(Limit{
 		Format: "iceberg", What: "INT96 timestamps in format version 3", Remedy: microsRemedy,
 		Faults: []Fault{
@@ -135,6 +142,12 @@ var (
 		Format: "iceberg", What: "format version 3", Remedy: "sync with --iceberg-version 2",
 		Faults: []Fault{
 			{Engine: Athena, Effect: "cannot load the table", Evidence: "Athena's user guide, Using Apache Iceberg tables"},
+		},
+	})
+	IcebergNullPartitions = declare(Limit{
+		Format: "iceberg", What: "null partition values",
+		Faults: []Fault{
+			{Engine: Spark, Effect: "lets those rows pass a negated filter that is part of an OR", Native: true, Evidence: "Iceberg 1.11.0, on delta_partition_types"},
 		},
 	})
 	IcebergURLCharacters = declare(Limit{

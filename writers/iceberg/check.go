@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/xlate-io/xlate/internal/engines"
+	"github.com/xlate-io/xlate/internal/parquet"
 	"github.com/xlate-io/xlate/internal/target"
 	"github.com/xlate-io/xlate/model"
 )
@@ -58,6 +59,15 @@ func (k *classCheck) report(limit *engines.Limit, column int32, format string, a
 		f.Remedy = rewriteRemedy(k.in.Table)
 	}
 	k.findings = append(k.findings, f)
+}
+
+// incurable takes back the promise that a copy would let every engine read a column.
+func (k *classCheck) incurable(column int32) {
+	for i := range k.findings {
+		if f := &k.findings[i]; f.Limit == nil && f.Column == column {
+			f.Curable = false
+		}
+	}
 }
 
 func rewriteRemedy(table *model.Table) string {
@@ -132,11 +142,13 @@ func (k *classCheck) checkValues(c *model.Column, t model.Type, at place) {
 	switch {
 	case !readable(c, t):
 		k.report(nil, at.top, "column %s is stored as %s, which Iceberg cannot read as %s", at.path, storedName(c), t)
-		if c.Type.Kind.Nested() || t.Kind.Nested() || c.Type.Kind == model.Invalid {
-			k.findings[len(k.findings)-1].Curable = false
+		if !parquet.Converts(c, t) {
+			k.incurable(at.top)
 		}
 	case c.Encoding&model.Julian != 0:
 		k.report(nil, at.top, "column %s is stored in Spark's legacy calendar, in which Iceberg would shift old dates", at.path)
+	case c.Encoding&model.Millis != 0:
+		k.report(engines.IcebergMillis, at.top, "column %s is stored in milliseconds", at.path)
 	case c.Encoding&model.Unsigned != 0:
 		k.report(engines.IcebergUnsigned, at.top, "column %s is stored as an unsigned integer", at.path)
 	case mayBeInt96(c, k.class.Shape.Assumed && !k.class.Copied):

@@ -17,6 +17,9 @@ func (n *numbering) cure(class *target.Class, in target.Input) *model.Shape {
 	if slices.ContainsFunc(int96Limits(class, in.IcebergVersion), func(l *engines.Limit) bool { return l.Fails(in.Engines) }) {
 		unwanted |= model.Int96
 	}
+	if engines.IcebergMillis.Fails(in.Engines) {
+		unwanted |= model.Millis
+	}
 	if engines.IcebergUnsigned.Fails(in.Engines) {
 		unwanted |= model.Unsigned
 	}

@@ -5,7 +5,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/xlate-io/xlate/internal/engines"
 	"github.com/xlate-io/xlate/internal/icebergspec"
+	"github.com/xlate-io/xlate/internal/target"
 	"github.com/xlate-io/xlate/model"
 )
 
@@ -54,6 +56,22 @@ func (n *numbering) partition(m *icebergspec.Metadata, common []model.PartitionF
 	p.specID = m.Specs[at].ID
 	p.signature = fmt.Sprintf("%d:%s", p.specID, strings.Join(names, ";"))
 	return p
+}
+
+// guardNullPartitions allows for Iceberg taking a null to be unequal to any value. Spark leaves a
+// filter on partition columns to Iceberg alone, unless the table has a spec without those columns.
+// For a boolean even "flag = false" is such a filter, so the table then gets an empty spec as well.
+func (d *design) guardNullPartitions(n *numbering, classes []*target.Class) []target.Finding {
+	having := func(trait target.Traits) int {
+		return slices.IndexFunc(classes, func(c *target.Class) bool { return c.Traits&trait != 0 })
+	}
+	if having(nullFlag) >= 0 {
+		empty := n.partition(&d.metadata, nil, new(model.Shape))
+		d.partitionings[empty.signature] = empty
+	} else if at := having(nullPartition); at >= 0 {
+		return []target.Finding{{Limit: engines.IcebergNullPartitions, Class: classes[at], Cause: "a partition value is null"}}
+	}
+	return nil
 }
 
 // specField returns the field that a spec has for a transform of a column, or else a new one.

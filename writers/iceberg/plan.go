@@ -79,6 +79,7 @@ func (w *writer) Plan(in target.Input) (target.Plan, error) {
 			d.afresh = true
 		}
 	}
+	plan.Findings = append(plan.Findings, d.guardNullPartitions(n, classes)...)
 	plan.Redescribe = d.afresh && in.Kept > 0
 
 	m.FormatVersion, m.LastColumnID = version, n.lastColumnID()

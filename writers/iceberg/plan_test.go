@@ -75,6 +75,7 @@ func TestFindingsAndCures(t *testing.T) {
 		"names by case":              {flat, shapes{{column("a", 0, 1, long), column("A", 0, 2, long)}}, all[1:2]},
 		"an unsigned integer":        {flat, shapes{{encoded(column("a", 0, 1, long), model.Unsigned)}}, all},
 		"the legacy calendar":        {schemaOf(field(1, "d", model.Date)), shapes{{encoded(column("d", 0, 1, model.Date), model.Julian)}}, all},
+		"milliseconds":               {schemaOf(field(1, "ts", model.Timestamp)), shapes{{encoded(column("ts", 0, 1, model.Timestamp), model.Millis)}}, spark},
 		"a two-level list":           {lists, shapes{{twoLevel(1, column("array", 0, 2, integer))}}, spark},
 		"of one-field structs":       {structs, shapes{{twoLevel(1, column("array", 0, 2, model.Struct, column("x", 0, 3, integer)))}}, notPy},
 		"of maps, though omitted":    {flat, shapes{{twoLevel(9, column("array", 0, 10, model.Map, column("key", 0, 11, long), column("value", 0, 12, long)))}}, spark},
@@ -83,6 +84,7 @@ func TestFindingsAndCures(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			w, in := newFixture(t).open(), inputOf(c.schema, c.shapes...)
+			in.Engines = all
 			plan := must(w.Plan(in))
 			if got := failing(plan); !slices.Equal(got, c.want) {
 				t.Fatalf("it fails in %v, want %v: %+v", got, c.want, plan.Findings)
@@ -135,6 +137,19 @@ func TestInt96IsRewrittenOnlyForAnEngineThatNeedsIt(t *testing.T) {
 		in.Engines = []engines.Engine{named}
 		if got := must(newFixture(t).open().Plan(in)).Cure(in.Census.Classes[0]).Columns[0].Encoding; got != want {
 			t.Errorf("for %s, the copy has encoding %d", named, got)
+		}
+	}
+}
+
+func TestNullFlagMakesSparkFilterForItself(t *testing.T) {
+	w := newFixture(t).open()
+	for value, specs := range map[model.Value]int{model.Bool(false): 1, {}: 2} {
+		in := inputOf(schemaOf(field(1, "flag", model.Boolean)), nil)
+		class := in.Census.Classes[0]
+		in.Table.Partitioning, class.Shape.Partitioning = []model.PartitionField{identityOf(1)}, []model.PartitionField{identityOf(1)}
+		class.Traits = w.Classifier(in.Table)(&model.File{Shape: class.Shape, Partition: []model.Value{value}})
+		if m := must(w.Plan(in)).Detail.(*design).metadata; len(m.Specs) != specs || m.Spec(m.DefaultSpecID).Unpartitioned() {
+			t.Errorf("for %v the specs are %+v, and the default is %d", value, m.Specs, m.DefaultSpecID)
 		}
 	}
 }

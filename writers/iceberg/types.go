@@ -17,6 +17,8 @@ import (
 const (
 	distantTimestamps target.Traits = 1 << iota // perhaps in INT96, and beyond the range of nanoseconds
 	urlCharacters                               // an object key that a URL parser would cut short
+	nullPartition                               // a null value of an identity partition
+	nullFlag                                    // the same, of a boolean
 )
 
 func (w *writer) Classifier(table *model.Table) func(*model.File) target.Traits {
@@ -27,7 +29,18 @@ func (w *writer) Classifier(table *model.Table) func(*model.File) target.Traits 
 			timestamps = append(timestamps, i)
 		}
 	}
+	fields := table.Schema.ByID()
 	return func(f *model.File) (traits target.Traits) {
+		for i, p := range f.Shape.Partitioning {
+			if i >= len(f.Partition) || !f.Partition[i].IsNull() || p.Transform != model.Identity {
+				continue
+			}
+			if node, live := fields[p.Field]; live && node.Type.Kind == model.Boolean {
+				traits |= nullFlag
+			} else if live {
+				traits |= nullPartition
+			}
+		}
 		if storage.Scheme(f.Path) != "" && strings.ContainsAny(f.Path, "#?") {
 			traits |= urlCharacters
 		}
