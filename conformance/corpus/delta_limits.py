@@ -67,6 +67,10 @@ PROBES = [
           ["2020-01-02 00:00:00.000000"], {"spark"}, ["timestampNtz"]),
     Probe("legacy calendar", pa.array([dt.date(1000, 1, 6)]), "date", ["1000-01-01"], {"duckdb", "delta-rs"},
           footer={"org.apache.spark.version": "3.5.0", "org.apache.spark.legacyDateTime": ""}),
+    Probe("member replaced inside a map", pa.array([[("k", {"x": 1, "old": 2})]], pa.map_(pa.string(), pa.struct({"x": "int64", "old": "int64"}))),
+          {"type": "map", "keyType": "string", "valueContainsNull": True,
+           "valueType": {"type": "struct", "fields": struct("x", "long")["fields"] + struct("new", "long")["fields"]}},
+          [{"k": {"x": 1, "new": None}}], {"delta-rs"}),
     Probe("emptied struct", pa.array([{"x": 1}]), struct("y", "long"), [{"y": None}], {"spark", "delta-rs"}),
     Probe("variant", pa.array([{"metadata": b"\x01\x00\x00", "value": b"\x0c\x07"}]), "variant", None, {"spark"}, ["variantType"]),
 ]

@@ -70,6 +70,10 @@ var (
 			{Engine: DeltaRS, Effect: "shifts them by days", Native: true, Evidence: deltaProbes},
 		},
 	})
+	DeltaStructsInMaps = declare(Limit{
+		Format: "delta", What: "a struct inside a map whose members have changed",
+		Faults: []Fault{{Engine: DeltaRS, Effect: "fails, or matches them by position", Native: true, Evidence: deltaProbes}},
+	})
 	DeltaEmptiedStruct = declare(Limit{
 		Format: "delta", What: "a struct that has none of today's members in some file",
 		Faults: []Fault{

@@ -16,6 +16,7 @@ type column struct {
 	path     string // as users write it
 	member   bool   // of the table or a struct, so that it is found by name or id, not by position
 	repeated bool
+	inMap    bool
 	omit     int32 // the nearest field that a user can leave out to be rid of this one
 	children []*column
 	stored   []stored // by position in the census
@@ -146,7 +147,7 @@ func (p *planner) gather(fields []model.Field, parent *column, files [][]model.C
 	for i := range fields {
 		f := &fields[i]
 		c := &column{Field: f, path: f.Name, omit: parent.omit, member: parent.Type.Kind == model.Struct}
-		c.repeated = parent.repeated || !c.member
+		c.repeated, c.inMap = parent.repeated || !c.member, parent.inMap || parent.Type.Kind == model.Map
 		if parent.path != "" {
 			c.path = parent.path + "." + f.Name
 		}

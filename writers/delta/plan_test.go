@@ -199,6 +199,19 @@ func TestTwoLevelLists(t *testing.T) {
 	checkCure(t, in, plan)
 }
 
+func TestStructsInMaps(t *testing.T) {
+	of := func(members ...model.Field) model.Field {
+		return field(1, "m", model.Map, text(2, "key"), field(3, "value", model.Struct, members...))
+	}
+	files := written(true, of(text(4, "a"), text(5, "b")))
+	if plan, _ := mustPlan(t, input(schema(of(text(4, "renamed"), text(5, "b"))), files)); faulted(plan) != "" {
+		t.Errorf("after a rename: faults %q", faulted(plan))
+	}
+	if plan, _ := mustPlan(t, input(schema(of(text(4, "a"), text(6, "c"))), files)); faulted(plan) != "delta-rs" {
+		t.Errorf("after a member is replaced: faults %q", faulted(plan))
+	}
+}
+
 func TestPartitions(t *testing.T) {
 	id, p := text(1, "id"), text(2, "p")
 	identity, bucket := []model.PartitionField{{Field: 2, Transform: model.Identity}}, []model.PartitionField{{Field: 2, Transform: model.Bucket, Width: 4}}

@@ -166,6 +166,10 @@ func (p *planner) checkStored(c *column, stored *model.Column, at int) {
 			p.find(c, curable(engines.DeltaTwoLevelLists), "is a two-level list")
 		}
 	}
+	feeds := func(stored model.Column, member *column) bool { return stored.Field == member.ID }
+	if c.inMap && c.Type.Kind == model.Struct && !slices.EqualFunc(stored.Children, c.children, feeds) {
+		p.find(c, target.Finding{Limit: engines.DeltaStructsInMaps, Class: class}, "is inside a map, and has other members in some files")
+	}
 	if len(c.children) > 0 && !slices.ContainsFunc(c.children, func(child *column) bool { return child.stored[at].Column != nil }) {
 		p.find(c, target.Finding{Limit: engines.DeltaEmptiedStruct, Class: class}, "has none of its members in some files")
 	}
