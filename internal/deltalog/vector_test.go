@@ -3,6 +3,10 @@ package deltalog
 import (
 	"errors"
 	"testing"
+
+	"github.com/RoaringBitmap/roaring/v2/roaring64"
+
+	"github.com/xlate-io/xlate/internal/bitmap"
 )
 
 func TestVectorFile(t *testing.T) {
@@ -14,6 +18,19 @@ func TestVectorFile(t *testing.T) {
 	vector.StorageType = "r"
 	if _, err := vector.File("s3://t"); !errors.Is(err, errors.ErrUnsupported) {
 		t.Errorf("an unknown storage type gave %v", err)
+	}
+}
+
+func TestInlineVector(t *testing.T) {
+	want := roaring64.BitmapOf(0, 4, 9) // its size is no multiple of four, so the text is padded
+	data := bitmap.AppendVector(nil, want)
+	vector := DeletionVector{StorageType: VectorInline, PathOrInlineDV: EncodeZ85(data), SizeInBytes: int64(len(data)), Cardinality: 3}
+	if got, err := vector.Load(t.Context(), nil, "/t"); err != nil || !got.Equals(want) {
+		t.Errorf("got %v, %v", got, err)
+	}
+	vector.Cardinality++
+	if _, err := vector.Load(t.Context(), nil, "/t"); err == nil {
+		t.Error("a wrong cardinality passed")
 	}
 }
 
