@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"testing"
+	"time"
 
 	"github.com/xlate-io/xlate/internal/parallel"
 	"github.com/xlate-io/xlate/internal/sidefile"
@@ -84,4 +85,21 @@ func BenchmarkCommitAmong100000Files(b *testing.B) {
 			t.change(10, rand.Perm(100_000)[:10])
 		}
 	})
+}
+
+// BenchmarkSteadyTable shows that a commit and its upkeep cost the same however many came before.
+// Compare -benchtime 500x with 5000x.
+func BenchmarkSteadyTable(b *testing.B) {
+	t := newWideTable(b)
+	t.change(1000, nil)
+	for b.Loop() {
+		t.change(1, []int{t.next - 1000})
+		t.upkeep(time.Second, 0, true)
+	}
+	files, size := t.tree(t.root), 0
+	for _, content := range files {
+		size += len(content)
+	}
+	b.ReportMetric(float64(len(files)), "files")
+	b.ReportMetric(float64(size), "stored-bytes")
 }

@@ -3,6 +3,7 @@ package iceberg
 import (
 	"bytes"
 	"context"
+	"sync"
 
 	"golang.org/x/sync/errgroup"
 
@@ -17,10 +18,12 @@ type draft struct {
 	*icebergspec.ManifestWriter
 	label
 	ordinal int64
-	content bytes.Buffer
+	content *bytes.Buffer
 	prints  []byte
 	change  change
 }
+
+var buffers = sync.Pool{New: func() any { return new(bytes.Buffer) }}
 
 // start runs a job that makes one manifest. It waits while all the encoders are busy.
 func (c *commit) start(job func(ordinal int64) error) {
@@ -44,8 +47,9 @@ func (c *commit) try(job func() error) {
 }
 
 func (c *commit) newDraft(content icebergspec.Content, p *partitioning, ordinal int64, class int) *draft {
-	d := &draft{label: label{class: class, group: group{c.attempt.version, ordinal}}, ordinal: ordinal}
-	d.ManifestWriter = c.layouts[p.signature].NewWriter(&d.content, content, c.snapshot.ID, c.snapshot.SequenceNumber)
+	d := &draft{label: label{class: class, group: group{c.attempt.version, ordinal}}, ordinal: ordinal, content: buffers.Get().(*bytes.Buffer)}
+	d.content.Reset()
+	d.ManifestWriter = c.layouts[p.signature].NewWriter(d.content, content, c.snapshot.ID, c.snapshot.SequenceNumber)
 	return d
 }
 
@@ -74,7 +78,10 @@ func (c *commit) finish(ctx context.Context, d *draft) error {
 	}
 	c.mu.Unlock()
 	if !empty {
-		c.spawn(&c.uploaders, func() error { return c.put(ctx, file.Path, storage.Content(d.content.Bytes())) })
+		c.spawn(&c.uploaders, func() error {
+			defer buffers.Put(d.content)
+			return c.put(ctx, file.Path, storage.Content(d.content.Bytes()))
+		})
 	}
 	return nil
 }
