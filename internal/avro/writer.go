@@ -16,9 +16,8 @@ const blockBytes = 128 << 10
 type Writer struct {
 	out     io.Writer
 	marker  [16]byte
-	block   []byte
+	block   *blockBuffers // nil while there are no records to write
 	count   int64
-	packed  bytes.Buffer
 	written int64
 	err     error
 }
@@ -40,9 +39,13 @@ func NewWriter(out io.Writer, schema string, meta map[string]string) *Writer {
 
 // Append adds one encoded record, which it copies.
 func (w *Writer) Append(record []byte) error {
-	w.block = append(w.block, record...)
+	if w.block == nil {
+		w.block = blockPool.Get().(*blockBuffers)
+		w.block.plain = w.block.plain[:0]
+	}
+	w.block.plain = append(w.block.plain, record...)
 	w.count++
-	if len(w.block) >= blockBytes {
+	if len(w.block.plain) >= blockBytes {
 		w.flush()
 	}
 	return w.err
@@ -58,13 +61,19 @@ func (w *Writer) Close() error {
 }
 
 func (w *Writer) flush() {
-	if w.count > 0 && w.err == nil {
-		w.packed.Reset()
-		w.err = deflate(&w.packed, w.block)
-		w.write(AppendLong(AppendLong(w.block[:0], w.count), int64(w.packed.Len())))
-		w.write(append(w.packed.Bytes(), w.marker[:]...))
+	b := w.block
+	if b == nil {
+		return
 	}
-	w.block, w.count = w.block[:0], 0
+	if w.err == nil {
+		packed := bytes.NewBuffer(b.stored[:0])
+		w.err = deflate(packed, b.plain)
+		w.write(AppendLong(AppendLong(b.plain[:0], w.count), int64(packed.Len())))
+		b.stored = append(packed.Bytes(), w.marker[:]...)
+		w.write(b.stored)
+	}
+	blockPool.Put(b)
+	w.block, w.count = nil, 0
 }
 
 func (w *Writer) write(p []byte) {
