@@ -52,6 +52,7 @@ const (
 	notHive                             // the folder is not Hudi's rendering of the partition values
 	escaped                             // see layout.Escaped
 	touchy                              // see layout.Touchy
+	nullValue                           // a partition value is null
 )
 
 func (w *writer) Classifier(table *model.Table) func(*model.File) target.Traits {
@@ -105,14 +106,14 @@ func hiveTraits(dir string, f *model.File, columns map[int32]*model.Field) (trai
 			return notHive
 		}
 		text := hudispec.DefaultPartition
-		if value := f.Partition[i]; !value.IsNull() {
-			if text = value.Display(column.Type); text == "" || text == hudispec.DefaultPartition {
-				return notHive
-			}
+		if value := f.Partition[i]; value.IsNull() {
+			traits |= nullValue
+		} else if text = value.Display(column.Type); text == "" || text == hudispec.DefaultPartition {
+			return notHive
 		}
-		// When it escapes, Hudi filters folders itself: "default" is null to it, and it orders strings
-		// by UTF-16 units, which from U+E000 on is not Spark's order.
-		if text == "default" || strings.ContainsFunc(text, func(r rune) bool { return r >= 0xe000 }) {
+		// When it escapes, Hudi filters folders itself: it cannot compare decimals, "default" is null to
+		// it, and it orders strings by UTF-16 units, which from U+E000 on is not Spark's order.
+		if column.Type.Kind == model.Decimal || text == "default" || strings.ContainsFunc(text, func(r rune) bool { return r >= 0xe000 }) {
 			traits |= touchy
 		}
 		if i > 0 {

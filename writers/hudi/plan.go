@@ -105,6 +105,10 @@ func (p *planner) notes(l layout) []string {
 	if l.synthetic() {
 		notes = append(notes, "Hudi shows one more column, "+syntheticField+", which holds each file's folder, and it skips no files by partition")
 	}
+	if l.Encodes && p.with(nullValue) != nil {
+		notes = append(notes, "as on Hudi's own tables with escaped and null partition values, a range filter on them fails unless you read with "+
+			"hoodie.datasource.read.file.index.listing.partition-path-prefix.analysis.enabled=false")
+	}
 	narrow := func(t model.Type) bool { return t.Kind == model.Int8 || t.Kind == model.Int16 }
 	for node := range p.table.Schema.All() {
 		stored := slices.ContainsFunc(p.census.Classes, func(class *target.Class) bool {
@@ -256,6 +260,6 @@ func (p *planner) checkHive(l layout) {
 	}
 	if l.Escaped && l.Touchy {
 		p.find(p.with(touchy), 0, "change those partition values, or "+otherTarget,
-			`beside partition values that need escaping, Hudi misfilters the value "default" and characters from U+E000 on`)
+			`beside partition values that need escaping, Hudi misfilters decimals, the value "default" and characters from U+E000 on`)
 	}
 }

@@ -116,6 +116,11 @@ func (t table) commitListing(ctx context.Context, c *claim) error {
 
 // commitData writes the replacecommit, whose content the listing holds.
 func (t table) commitData(ctx context.Context, c *claim, listing hudimeta.Listing, line timeline) error {
+	if len(c.Hollow) > 0 && c.Hollow[0] <= c.Adopted {
+		if err := t.dropLogs(ctx); err != nil {
+			return err
+		}
+	}
 	for _, instant := range c.Hollow {
 		if err := t.hollow(ctx, instant, c.FormerSchema, line); err != nil {
 			return err

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/xlate-io/xlate/internal/corpustest"
 	"github.com/xlate-io/xlate/internal/hudispec"
@@ -76,6 +77,8 @@ func TestATableDeletedByHandStartsAgain(t *testing.T) {
 	mustSync(t, store, rolling(1))
 }
 
+const xtableLog = ".hoodie/metadata/files/.files-0000-0_00000000000000000.log.1_0-0-0"
+
 // xtableTarget dresses a target of ours as XTable's, in which b.parquet has been replaced.
 func xtableTarget(t *testing.T, folder, properties string) *storage.Memory {
 	ours, store := new(storage.Memory), new(storage.Memory)
@@ -89,6 +92,7 @@ func xtableTarget(t *testing.T, folder, properties string) *storage.Memory {
 	put(t, store, relativePath(folder, ".hoodie/hoodie.properties"), "hoodie.table.name=theirs\nhoodie.table.version=6\nhoodie.populate.meta.fields=false\n"+
 		"hoodie.table.partition.fields=p\nhoodie.datasource.write.hive_style_partitioning=true\n"+properties)
 	put(t, store, relativePath(folder, ".hoodie/.hoodie.properties.crc"), "")
+	put(t, store, relativePath(folder, xtableLog), "")
 	put(t, store, relativePath(folder, ".hoodie/20010909014640000.replacecommit.requested"), "")
 	return store
 }
@@ -102,8 +106,11 @@ func TestAdoptionIsAtomic(t *testing.T) {
 			if got := visible(t, store, at); !old.is(got) && !want.is(got) {
 				t.Fatalf("Hudi would read %q", got)
 			}
-			if err := next.sync(t.Context(), store, 0); err != nil || !want.is(visible(t, store, at)) {
+			if err := next.sync(t.Context(), store, time.Hour); err != nil || !want.is(visible(t, store, at)) {
 				t.Fatalf("afterwards: %v, %q", err, visible(t, store, at))
+			}
+			if slices.Contains(allFiles(t, store), relativePath(folder, xtableLog)) {
+				t.Fatal("Hudi 1.x would apply XTable's log to the new listing")
 			}
 			w := mustOpen(t, store).(*writer)
 			if w.Head().Location != at || !strings.Contains(w.head.Properties, "name=theirs") || w.timeline.names[".hoodie.properties.crc"] {
