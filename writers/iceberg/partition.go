@@ -58,6 +58,41 @@ func (n *numbering) partition(m *icebergspec.Metadata, common []model.PartitionF
 	return p
 }
 
+// preferPartitionValues settles a name that the source reads in some files without ids, and in others
+// passes over for the partition value. One name mapping cannot do both, so it returns the classes
+// with that column unread wherever the partition value is the same thing.
+func preferPartitionValues(classes []*target.Class) []*target.Class {
+	type use struct {
+		name  string
+		field int32
+	}
+	passedOver := map[use]bool{}
+	for _, class := range classes {
+		if class.Shape.HasIDs() {
+			continue
+		}
+		fed := class.Shape.ByField()
+		for _, p := range class.Shape.Partitioning {
+			for _, c := range class.Shape.Columns {
+				if c.Field == 0 && p.Transform == model.Identity && fed[p.Field] == nil {
+					passedOver[use{c.Name, p.Field}] = true
+				}
+			}
+		}
+	}
+	classes = slices.Clone(classes)
+	for i := range classes {
+		for at, c := range classes[i].Shape.Columns {
+			class, shape := *classes[i], *classes[i].Shape
+			if passedOver[use{c.Name, c.Field}] && !shape.HasIDs() && slices.Contains(shape.Partitioning, identityOf(c.Field)) {
+				shape.Columns = slices.Clone(shape.Columns)
+				shape.Columns[at].Field, class.Shape, classes[i] = 0, &shape, &class
+			}
+		}
+	}
+	return classes
+}
+
 // guardNullPartitions allows for Iceberg taking a null to be unequal to any value. Spark leaves a
 // filter on partition columns to Iceberg alone, unless the table has a spec without those columns.
 // For a boolean even "flag = false" is such a filter, so the table then gets an empty spec as well.

@@ -37,7 +37,7 @@ func (w *writer) Plan(in target.Input) (target.Plan, error) {
 	if err != nil {
 		return target.Plan{}, err
 	}
-	classes := in.Census.Classes
+	classes := preferPartitionValues(in.Census.Classes)
 	schema, notes := publishable(in.Table.Schema)
 	n := number(schema, classes, past)
 	names := mapNames(schema, classes, n)

@@ -154,6 +154,19 @@ func TestNullFlagMakesSparkFilterForItself(t *testing.T) {
 	}
 }
 
+func TestPartitionValueReplacesAColumnThatSomeFilesGetWrong(t *testing.T) {
+	in := inputOf(schemaOf(field(1, "p", model.String)), []model.Column{column("p", 0, 1, model.String)}, []model.Column{column("p", 0, 0, model.String)})
+	for _, class := range in.Census.Classes {
+		class.Shape.Partitioning = []model.PartitionField{identityOf(1)}
+	}
+	plan := must(newFixture(t).open().Plan(in))
+	d := plan.Detail.(*design)
+	mapping := must(icebergspec.ParseNameMapping(d.metadata.Properties[icebergspec.NameMappingProperty]))
+	if len(plan.Findings) > 0 || mapping.Find("p").FieldID == d.ids[1] || len(d.classes[0].fields) != 1 || in.Census.Classes[0].Shape.Columns[0].Field != 1 {
+		t.Errorf("the mapping is %+v, with findings %+v", mapping, plan.Findings)
+	}
+}
+
 func TestMappingNamesEveryColumn(t *testing.T) {
 	in := inputOf(schemaOf(field(1, "xs", model.List, field(2, "element", model.Int32)), field(3, "part", model.String), field(4, "v", model.Void)),
 		[]model.Column{column("_meta", 0, 0, model.String), column("old", 0, 1, model.List, column("item", 0, 2, model.Int32))})
