@@ -22,18 +22,18 @@ import (
 
 // A world is a case being replayed in a store of its own.
 type world struct {
-	*testing.T
+	testing.TB
 	*corpustest.Case
 	store storage.Store
 	step  *corpustest.Step
 }
 
 // Name is that of the test, so that a world is a testing.TB.
-func (w *world) Name() string { return w.T.Name() }
+func (w *world) Name() string { return w.TB.Name() }
 
 // newWorld returns a case after its first steps.
 func newWorld(t *testing.T, name string, steps int) *world {
-	w := &world{T: t, Case: corpustest.Load(t, name), store: new(storage.Memory)}
+	w := &world{TB: t, Case: corpustest.Load(t, name), store: new(storage.Memory)}
 	w.advance(steps)
 	return w
 }
@@ -43,7 +43,7 @@ func eachCase(t *testing.T, pattern string, test func(*world)) {
 	for _, c := range corpustest.Cases(t, pattern) {
 		t.Run(c.Name, func(t *testing.T) {
 			t.Parallel()
-			test(&world{T: t, Case: c, store: new(storage.Memory)})
+			test(&world{TB: t, Case: c, store: new(storage.Memory)})
 		})
 	}
 }
@@ -156,6 +156,16 @@ func (w *world) open(r xlate.Result) readers.Reader {
 func (w *world) rows(r xlate.Result) []corpustest.Row {
 	w.Helper()
 	return corpustest.Rows(w, w.store, w.open(r))
+}
+
+// rowsIfAny is rows, for a target that may not be a table yet, or any more.
+func (w *world) rowsIfAny(r xlate.Result) ([]corpustest.Row, bool) {
+	w.Helper()
+	_, err := syncer.Site{Formats: formats.All}.Format(r.To).Reader.Open(w.Context(), w.store, r.Location, readers.Options{})
+	if errors.Is(err, readers.ErrNoTable) {
+		return nil, false
+	}
+	return w.rows(r), true
 }
 
 // table returns a target as its own format's reader sees it.

@@ -106,9 +106,9 @@ func TestCopyOfATableLeavesTheOriginalAlone(t *testing.T) {
 				}
 			},
 		} {
-			original.Run(name, func(t *testing.T) {
+			original.TB.(*testing.T).Run(name, func(t *testing.T) {
 				w := original.fork()
-				w.T = t
+				w.TB = t
 				before := w.listing(w.Home())
 				act(w.copyTable())
 				w.unchanged(w.Home(), before)
@@ -150,7 +150,7 @@ func TestTargetDir(t *testing.T) {
 	}
 	w.unchanged(w.Home(), before)
 
-	other := &world{T: t, Case: corpustest.Load(t, "delta_appends"), store: w.store}
+	other := &world{TB: t, Case: corpustest.Load(t, "delta_appends"), store: w.store}
 	other.advance(1)
 	other.refused("iceberg", dir, "another table", w.Table(), "--rebuild")
 	other.refused("hudi", dir, "--target-dir")

@@ -1,0 +1,199 @@
+package conformance
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"iter"
+	"slices"
+	"strings"
+	"sync/atomic"
+	"syscall"
+	"testing"
+
+	"github.com/xlate-io/xlate"
+	"github.com/xlate-io/xlate/internal/corpustest"
+	"github.com/xlate-io/xlate/storage"
+)
+
+// A failing store fails one call, or as in a crash, that call and all after it.
+type failing struct {
+	storage.Store
+	at    int64
+	after bool // the call takes effect before it fails
+	crash bool
+	err   error
+	calls atomic.Int64
+}
+
+func (s *failing) do(call func() error) error {
+	n := s.calls.Add(1)
+	if n < s.at || n > s.at && !s.crash {
+		return call()
+	}
+	if n == s.at && s.after {
+		_ = call()
+	}
+	return s.err
+}
+
+func (s *failing) Stat(ctx context.Context, uri string) (info storage.Info, err error) {
+	err = s.do(func() error { info, err = s.Store.Stat(ctx, uri); return err })
+	return info, err
+}
+
+func (s *failing) Open(ctx context.Context, uri string, offset, length int64) (body io.ReadCloser, info storage.Info, err error) {
+	err = s.do(func() error { body, info, err = s.Store.Open(ctx, uri, offset, length); return err })
+	return body, info, err
+}
+
+func (s *failing) List(ctx context.Context, dir string, options storage.ListOptions) iter.Seq2[storage.Info, error] {
+	return func(yield func(storage.Info, error) bool) {
+		more := true
+		err := s.do(func() error {
+			for info, err := range s.Store.List(ctx, dir, options) {
+				if more = yield(info, err); !more {
+					break
+				}
+			}
+			return nil
+		})
+		if err != nil && more {
+			yield(storage.Info{}, err)
+		}
+	}
+}
+
+func (s *failing) Put(ctx context.Context, uri string, write func(io.Writer) error) (n int64, err error) {
+	err = s.do(func() error { n, err = s.Store.Put(ctx, uri, write); return err })
+	return n, err
+}
+
+func (s *failing) Create(ctx context.Context, uri string, write func(io.Writer) error) (n int64, err error) {
+	err = s.do(func() error { n, err = s.Store.Create(ctx, uri, write); return err })
+	return n, err
+}
+
+func (s *failing) Delete(ctx context.Context, uri string) error {
+	return s.do(func() error { return s.Store.Delete(ctx, uri) })
+}
+
+// Whichever call fails, the target is a version that the source has had, the source is untouched,
+// and the next run repairs the target.
+func TestEveryStorageCallFailsInTurn(t *testing.T) {
+	type scenario struct {
+		direction
+		flags string
+	}
+	scenarios := []scenario{{direction{"delta_mapped_lists", "iceberg"}, "--allow-copies"}, {direction{"iceberg_type_promotion", "delta"}, "--allow-copies"}}
+	for _, d := range []direction{
+		{"hudi_v9_mor_logs_only", "iceberg"}, {"hudi_v9_mor_logs_only", "delta"}, {"delta_deletion_vectors", "iceberg"},
+		{"iceberg_position_deletes", "delta"}, {"delta_partitioned", "hudi"}, {"iceberg_partitioned", "hudi"},
+	} {
+		scenarios = append(scenarios, scenario{d, "--retain 0s"})
+	}
+	for _, s := range scenarios {
+		t.Run(s.name+"/"+s.to, func(t *testing.T) {
+			t.Parallel()
+			w, flags, runs := newWorld(t, s.name, 0), strings.Fields(s.flags), 0
+			for n := 1; n <= 2 && w.advance(n); n++ {
+				runs += w.failEachCall(s.to, flags, func(w *world) { w.try(s.to, flags...) })
+				w.sync(s.to, flags...)
+			}
+			runs += w.failEachCall(s.to, flags, func(w *world) { w.remove(s.to) })
+			t.Logf("%d failed runs", runs)
+		})
+	}
+}
+
+func (w *world) failEachCall(to string, flags []string, act func(*world)) (runs int) {
+	source := w.sourceFiles()
+	for at, reached := int64(1), true; reached; at++ {
+		for _, mode := range []struct{ after, crash bool }{{false, false}, {true, false}, {true, true}} {
+			trial := w.fork()
+			trial.TB = labelled{w.TB, fmt.Sprintf("step %d, call %d failing with %+v: ", w.step.Number, at, mode)}
+			store := &failing{Store: trial.store, at: at, after: mode.after, crash: mode.crash, err: syscall.EIO}
+			broken := *trial
+			broken.store = store
+			act(&broken)
+			reached, runs = store.calls.Load() >= at, runs+1
+
+			trial.intact(source)
+			trial.oldOrNew(to)
+			trial.sync(to, flags...)
+			if v := trial.verify(to, xlate.Checks{}); v.Err != nil {
+				trial.Fatalf("%v", v.Err)
+			}
+		}
+	}
+	return runs
+}
+
+// oldOrNew fails unless the target is absent, or holds the rows of this step or the one before.
+func (w *world) oldOrNew(to string) {
+	w.Helper()
+	in, err := xlate.Inspect(w.Context(), w.Table(), w.options())
+	if err != nil {
+		w.Fatalf("%v", err)
+	}
+	target := in.Targets[slices.IndexFunc(in.Targets, func(t xlate.TargetInfo) bool { return t.Format == to })]
+	if target.State == "absent" {
+		return
+	}
+	rows, ok := w.rowsIfAny(xlate.Result{To: to, Location: target.Location})
+	steps := w.Steps[max(0, w.step.Number-2):w.step.Number]
+	if !ok || slices.ContainsFunc(steps, func(s *corpustest.Step) bool { return s.Diff(w, rows) == "" }) {
+		return
+	}
+	// A step may be several commits, whose rows were not recorded.
+	if v := w.verify(to, xlate.Checks{AtSynced: true, Deep: true}); v.Err != nil {
+		w.Fatalf("the target is %s, and holds no version of the source: %v", target.State, v.Err)
+	}
+}
+
+// labelled says which trial a failure is from.
+type labelled struct {
+	testing.TB
+	label string
+}
+
+func (l labelled) Fatal(args ...any)                 { l.TB.Fatal(l.label, fmt.Sprint(args...)) }
+func (l labelled) Fatalf(format string, args ...any) { l.TB.Fatalf(l.label+format, args...) }
+func (l labelled) Errorf(format string, args ...any) { l.TB.Fatalf(l.label+format, args...) }
+
+// unwritable fails every write.
+type unwritable struct {
+	storage.Store
+	room atomic.Int64 // the writes that still succeed
+	err  error
+}
+
+func (s *unwritable) Put(ctx context.Context, uri string, write func(io.Writer) error) (int64, error) {
+	if s.room.Add(-1) < 0 {
+		return 0, s.err
+	}
+	return s.Store.Put(ctx, uri, write)
+}
+
+func (s *unwritable) Create(ctx context.Context, uri string, write func(io.Writer) error) (int64, error) {
+	if s.room.Add(-1) < 0 {
+		return 0, s.err
+	}
+	return s.Store.Create(ctx, uri, write)
+}
+
+func TestReadOnlyFolderAndFullDisk(t *testing.T) {
+	for _, d := range []direction{{"hudi_v6_cow_upserts", "iceberg"}, {"hudi_v9_mor_logs_only", "delta"}, {"delta_partitioned", "hudi"}} {
+		for cause, remedy := range map[error]string{syscall.EACCES: "--target-dir", syscall.EROFS: "--target-dir", syscall.ENOSPC: "disk is full"} {
+			w := newWorld(t, d.name, 1)
+			before, store := w.listing(w.Home()), &unwritable{Store: w.store, err: cause}
+			if cause == error(syscall.ENOSPC) {
+				store.room.Store(1)
+			}
+			broken := *w
+			broken.store = store
+			w.ends(broken.try(d.to)[0], xlate.StatusFailed, remedy)
+			w.unchanged(w.Home(), before)
+		}
+	}
+}
