@@ -67,7 +67,8 @@ PROBES = [
           ["2020-01-02 00:00:00.000000"], {"spark"}, ["timestampNtz"]),
     Probe("legacy calendar", pa.array([dt.date(1000, 1, 6)]), "date", ["1000-01-01"], {"duckdb", "delta-rs"},
           footer={"org.apache.spark.version": "3.5.0", "org.apache.spark.legacyDateTime": ""}),
-    Probe("member replaced inside a map", pa.array([[("k", {"x": 1, "old": 2})]], pa.map_(pa.string(), pa.struct({"x": "int64", "old": "int64"}))),
+    Probe("member replaced inside a map",
+          pa.array([[("k", {"x": 1, "old": 2})]], pa.map_(pa.string(), pa.struct({"x": "int64", "old": "int64"}))),
           {"type": "map", "keyType": "string", "valueContainsNull": True,
            "valueType": {"type": "struct", "fields": struct("x", "long")["fields"] + struct("new", "long")["fields"]}},
           [{"k": {"x": 1, "new": None}}], {"delta-rs"}),
@@ -80,7 +81,10 @@ def reads(engine: str, probe: Probe, root: str) -> bool:
     if (engine, probe.declared) == ("duckdb", "variant"):
         return True  # not put to the test: it has no Arrow type in which to hand the rows over
     try:
-        query = engines.open_spark(engines.spark_frame("delta", root, "1.1.1")) if engine == "spark" else engines.OPEN[engine]("delta", root)
+        if engine == "spark":
+            query = engines.open_spark(engines.spark_frame("delta", root, "1.1.1"))
+        else:
+            query = engines.OPEN[engine]("delta", root)
         return probe.rows in (None, [row["c"] for row in query(None)])
     except Exception as error:
         print(f"{'':9}{engine}: {' '.join(str(error).split())[:160]}")
