@@ -79,7 +79,7 @@ func (s *failing) Delete(ctx context.Context, uri string) error {
 }
 
 // Whichever call fails, the target is a version that the source has had, the source is untouched,
-// and the next run repairs the target.
+// and running the command again repairs the target.
 func TestEveryStorageCallFailsInTurn(t *testing.T) {
 	type scenario struct {
 		direction
@@ -120,6 +120,7 @@ func (w *world) failEachCall(to string, flags []string, act func(*world)) (runs 
 
 			trial.intact(source)
 			trial.oldOrNew(to)
+			act(trial)
 			trial.sync(to, flags...)
 			if v := trial.verify(to, xlate.Checks{}); v.Err != nil {
 				trial.Fatalf("%v", v.Err)

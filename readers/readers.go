@@ -64,7 +64,8 @@ type Options struct {
 	Footers bool
 	// Recorded asks only for what the metadata records of each file: no footer is read for the sake
 	// of a shape, whose Columns then cannot be relied on. Where the metadata has the size but never
-	// the count, as of foreign files in a Hudi table, Rows is -1.
+	// the count, as of foreign files in a Hudi table, Rows is -1. With Footers too, shapes do come
+	// from footers, but statistics are still the recorded ones.
 	Recorded bool
 	// MemoryLimit is what the whole process may use, in bytes; 0 leaves it to the reader.
 	MemoryLimit int64

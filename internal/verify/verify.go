@@ -119,7 +119,7 @@ func (c *check) run(ctx context.Context) error {
 	// Every reader of the target is opened at once, so that all see the version that the state is of.
 	var listed, opened pair
 	if listed.target, err = c.openTarget(ctx, readers.Options{Recorded: true}); err == nil && c.options.Deep {
-		opened.target, err = c.openTarget(ctx, readers.Options{Footers: true})
+		opened.target, err = c.openTarget(ctx, readers.Options{Recorded: true, Footers: true})
 	}
 	if moved, _ := t.Watch()(ctx); moved && ctx.Err() == nil {
 		return errMoved

@@ -79,8 +79,8 @@ func (v *view) describe(ctx context.Context, f *model.File, add *deltalog.Add) (
 	f.Rows, f.Shape, f.Stats = logged.Rows.N, v.assumed, logged.Columns
 	// Statistics are of stored columns, so they betray a file that holds more than is assumed.
 	holdsMore := logged.Strangers || slices.ContainsFunc(v.partitions, func(p partition) bool { return f.Stats[p.leaf] != model.Stats{} })
-	doubtful := !v.assumable || v.Files != plain || v.options.Footers || holdsMore
-	if doubtful && !v.options.Recorded || !logged.Rows.Known {
+	doubtful := !v.assumable || v.Files != plain || holdsMore
+	if v.options.Footers || doubtful && !v.options.Recorded || !logged.Rows.Known {
 		if err := v.readFooter(ctx, f, logged); err != nil {
 			return err
 		}

@@ -30,6 +30,9 @@ func (v *view) readFooter(ctx context.Context, f *model.File, logged deltalog.Fi
 	f.Shape = shape.Shape
 	for i, fromLog := range logged.Columns {
 		stats := &f.Stats[i]
+		if v.options.Recorded {
+			*stats = model.Stats{}
+		}
 		// The text of a narrower type's bound, such as a float's, is no bound of the wider one.
 		if stats.Min.IsNull() && stats.Max.IsNull() && shape.sameType[i] {
 			stats.Min, stats.Max, stats.Loose = fromLog.Min, fromLog.Max, fromLog.Loose

@@ -124,7 +124,7 @@ func (s *scan) baseFile(partition string, base *baseFile) (*model.File, error) {
 		return nil, model.Refuse(rewriteAsParquet, "the base file %s is not Parquet", path)
 	case instant == hudispec.SkeletonInstant:
 		return nil, model.Refuse(rewriteRemedy, "%s is the skeleton of a metadata-only bootstrap, and its rows are in another file", path)
-	case base.External && s.options.Recorded:
+	case base.External && s.options.Recorded && !s.options.Footers:
 		return s.recordedFile(partition, path, base)
 	}
 	return &model.File{Path: path, Size: base.size, Describe: func(ctx context.Context, f *model.File) error {

@@ -50,7 +50,7 @@ func (r *reader) newView(table *model.Table) (v *view, err error) {
 	leaves := table.Schema.Leaves()
 	v.stats = newStatsDecoder(leaves, r.metadata.Properties)
 	v.describer = parquet.NewDescriber(r.store, table.Schema, v.columns.bind)
-	v.footers = !r.options.Recorded && (r.options.Footers || !v.columns.uniform)
+	v.footers = r.options.Footers || !r.options.Recorded && !v.columns.uniform
 	assumed := table.Schema.Columns(true)
 	if r.metadata.FormatVersion >= 3 {
 		assumed = append(assumed, lineageColumns...)
