@@ -1,0 +1,98 @@
+package monitor
+
+import (
+	"strings"
+
+	"github.com/prometheus/client_golang/prometheus"
+
+	"github.com/xlate-io/xlate"
+	"github.com/xlate-io/xlate/internal/supervisor"
+)
+
+type target = supervisor.TargetStatus
+
+type targetMetric struct {
+	desc  *prometheus.Desc
+	kind  prometheus.ValueType
+	value func(*target) float64
+}
+
+func gauge(name, help string, value func(*target) float64) targetMetric {
+	return targetMetric{prometheus.NewDesc(name, help, []string{"table", "target"}, nil), prometheus.GaugeValue, value}
+}
+
+func counter(name, help string, value func(*target) int64) targetMetric {
+	m := gauge(name, help, func(t *target) float64 { return float64(value(t)) })
+	m.kind = prometheus.CounterValue
+	return m
+}
+
+func is(status xlate.Status) func(*target) float64 {
+	return func(t *target) float64 { return truth(t.Last.Status == status) }
+}
+
+func truth(b bool) float64 {
+	if b {
+		return 1
+	}
+	return 0
+}
+
+var targetMetrics = []targetMetric{
+	gauge("xlate_lag_seconds", "How long the target has been, or may have been, without a commit of its source.",
+		func(t *target) float64 { return t.Lag.Seconds() }),
+	gauge("xlate_lag_commits", "Commits of the source that the last sync saw and could not publish.",
+		func(t *target) float64 { return float64(t.Last.Behind) }),
+	gauge("xlate_last_success_timestamp_seconds", "When the target was last known to be current; 0 if never.",
+		func(t *target) float64 { return float64(max(0, t.Succeeded.UnixMilli())) / 1000 }),
+	gauge("xlate_sync_duration_seconds", "Length of the last sync that committed.",
+		func(t *target) float64 { return t.Took.Seconds() }),
+	gauge("xlate_publish_delay_seconds", "Age of the source's newest commit when it reached the target.",
+		func(t *target) float64 { return t.Delay.Seconds() }),
+	gauge("xlate_refused", "1 while the target is refused.", is(xlate.StatusRefused)),
+	gauge("xlate_failing", "1 while the target's sync fails.", is(xlate.StatusFailed)),
+	gauge("xlate_cut_over", "1 if the target was cut over.", is(xlate.StatusCutOver)),
+	counter("xlate_syncs_total", "Syncs, those that found no change included.", func(t *target) int64 { return t.Syncs }),
+	counter("xlate_refusals_total", "Syncs that were refused.", func(t *target) int64 { return t.Refusals }),
+	counter("xlate_failures_total", "Syncs that failed.", func(t *target) int64 { return t.Failures }),
+	counter("xlate_commits_total", "Commits made to the target.", func(t *target) int64 { return t.Commits }),
+	counter("xlate_files_added_total", "Files added to the target.", func(t *target) int64 { return t.FilesAdded }),
+	counter("xlate_files_removed_total", "Files removed from the target.", func(t *target) int64 { return t.FilesRemoved }),
+	counter("xlate_rows_written_total", "Rows in the data files that xlate wrote.", func(t *target) int64 { return t.RowsWritten }),
+}
+
+var (
+	requests       = prometheus.NewDesc("xlate_storage_requests_total", "Requests to storage, which a table's targets share.", []string{"table"}, nil)
+	tables         = prometheus.NewDesc("xlate_tables", "Tables of this process.", nil, nil)
+	discoveryFails = prometheus.NewDesc("xlate_discovery_failing", "1 while discovery fails.", nil, nil)
+	reloadFails    = prometheus.NewDesc("xlate_reload_failing", "1 if the last reload left the old configuration running.", nil, nil)
+	build          = prometheus.NewDesc("xlate_build_info", "Always 1.", []string{"version"}, nil)
+)
+
+type collector struct{ *Monitor }
+
+func (c collector) Describe(descs chan<- *prometheus.Desc) {
+	for _, m := range targetMetrics {
+		descs <- m.desc
+	}
+	for _, desc := range []*prometheus.Desc{requests, tables, discoveryFails, reloadFails, build} {
+		descs <- desc
+	}
+}
+
+func (c collector) Collect(metrics chan<- prometheus.Metric) {
+	all := c.Tables.Tables()
+	metrics <- prometheus.MustNewConstMetric(tables, prometheus.GaugeValue, float64(len(all)))
+	metrics <- prometheus.MustNewConstMetric(discoveryFails, prometheus.GaugeValue, truth(c.Tables.DiscoveryFails()))
+	metrics <- prometheus.MustNewConstMetric(reloadFails, prometheus.GaugeValue, truth(c.ReloadFails()))
+	metrics <- prometheus.MustNewConstMetric(build, prometheus.GaugeValue, 1, c.Version)
+	for _, t := range all {
+		status, name := t.Status(), strings.ToValidUTF8(t.Name, "\ufffd") // a folder's name may be any bytes
+		metrics <- prometheus.MustNewConstMetric(requests, prometheus.CounterValue, float64(status.Requests), name)
+		for i := range status.Targets {
+			for _, m := range targetMetrics {
+				metrics <- prometheus.MustNewConstMetric(m.desc, m.kind, m.value(&status.Targets[i]), name, status.Targets[i].Format)
+			}
+		}
+	}
+}

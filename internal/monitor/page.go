@@ -1,0 +1,120 @@
+package monitor
+
+import (
+	"cmp"
+	_ "embed"
+	"html/template"
+	"net/http"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/xlate-io/xlate"
+)
+
+//go:embed page.html
+var pageText string
+
+var pageTemplate = sync.OnceValue(func() *template.Template { return template.Must(template.New("page").Parse(pageText)) })
+
+type page struct {
+	Role, Version, Time string
+	Notices             []string
+	Counts              []count
+	Rows                []row
+	Connect             []snippet
+}
+
+type count struct {
+	State
+	Targets int
+}
+
+// A State is how a target stands, in the page's words. Tone is its class there.
+type State struct{ Words, Tone string }
+
+// The states, in the order of the page: trouble first.
+var (
+	refused  = State{"refused", "bad"}
+	failing  = State{"failed", "bad"}
+	cutOver  = State{"cut over", "warn"}
+	current  = State{"current", "good"}
+	unsynced = State{"not synced yet", "idle"}
+	states   = []State{refused, failing, cutOver, current, unsynced}
+)
+
+// A row is one target.
+type row struct {
+	State
+	Name, Source, Format string
+	Last                 xlate.Result
+	Lag, Checked         string
+	Queries              []snippet
+}
+
+func stateOf(status xlate.Status) State {
+	switch status {
+	case xlate.StatusRefused:
+		return refused
+	case xlate.StatusFailed:
+		return failing
+	case xlate.StatusCutOver:
+		return cutOver
+	case "":
+		return unsynced
+	}
+	return current
+}
+
+func (m *Monitor) page(w http.ResponseWriter, r *http.Request) {
+	p := page{Role: "sidecar", Version: m.Version, Time: time.Now().UTC().Format(time.DateTime), Rows: m.rows()}
+	for _, state := range states {
+		c := count{State: state}
+		for _, row := range p.Rows {
+			if row.State == state {
+				c.Targets++
+			}
+		}
+		if c.Targets > 0 {
+			p.Counts = append(p.Counts, c)
+		}
+	}
+	if m.Tables.DiscoveryFails() {
+		p.Notices = append(p.Notices, "Discovery fails, so tables may be missing. The log has the reason.")
+	}
+	if m.ReloadFails() {
+		p.Notices = append(p.Notices, "The last reload failed, so the old configuration is running. The log has the reason.")
+	}
+	if m.Catalog {
+		example, url := "db.table", "http://"+r.Host
+		if len(p.Rows) > 0 {
+			example = p.Rows[max(0, slices.IndexFunc(p.Rows, func(r row) bool { return r.State == current || r.State == unsynced }))].Name
+		}
+		if r.TLS != nil {
+			url = "https://" + r.Host
+		}
+		p.Role, p.Connect = "gateway", attachments(url, example, m.Token)
+	}
+	w.Header().Set("Content-Type", "text/html; charset=utf-8")
+	w.Header().Set("Content-Security-Policy", "default-src 'none'; style-src 'unsafe-inline'; frame-ancestors 'none'")
+	_ = pageTemplate().Execute(w, p) // the client has gone
+}
+
+func (m *Monitor) rows() (rows []row) {
+	for _, t := range m.Tables.Tables() {
+		for _, target := range t.Status().Targets {
+			r := row{State: stateOf(target.Last.Status), Name: t.Name, Source: t.Source, Format: target.Format, Last: target.Last}
+			if r.State != unsynced {
+				r.Lag, r.Checked = rounded(target.Lag), rounded(time.Since(target.Checked))+" ago"
+			}
+			if r.State == current && !m.Catalog {
+				r.Queries = queries(t.Name, target.Last)
+			}
+			rows = append(rows, r)
+		}
+	}
+	slices.SortStableFunc(rows, func(a, b row) int { return cmp.Compare(slices.Index(states, a.State), slices.Index(states, b.State)) })
+	return rows
+}
+
+func rounded(d time.Duration) string { return d.Round(time.Second).String() }
