@@ -147,7 +147,7 @@ var (
 	IcebergNullPartitions = declare(Limit{
 		Format: "iceberg", What: "null partition values",
 		Faults: []Fault{
-			{Engine: Spark, Effect: "lets those rows pass a negated filter that is part of an OR", Native: true, Evidence: "Iceberg 1.11.0, on delta_partition_types"},
+			{Engine: Spark, Effect: "lets those rows pass a negated filter that is part of an OR", Native: true, Evidence: "Iceberg 1.11.0, with r <> 'x' OR n = 2"},
 		},
 	})
 	IcebergURLCharacters = declare(Limit{

@@ -246,6 +246,16 @@ func TestCopyIsRewrittenForItsNewPlace(t *testing.T) {
 	}
 }
 
+func TestNoFileIsSaidToHoldOnlyNaN(t *testing.T) {
+	d := newDescriber([]leaf{{1, 1, model.Type{Kind: model.Float64}}}, new(partitioning))
+	for nans, counts := range map[int64]int{2: 1, 3: 0} {
+		var e icebergspec.Entry
+		if d.describe(&e, &model.File{Rows: 3, Stats: []model.Stats{{NaNs: model.Counted(nans)}}}); len(e.NaNCounts) != counts {
+			t.Errorf("%d NaNs in 3 rows give %v", nans, e.NaNCounts)
+		}
+	}
+}
+
 func TestBounds(t *testing.T) {
 	double, text := model.Type{Kind: model.Float64}, model.Type{Kind: model.String}
 	minusZero := model.Float(math.Copysign(0, -1))

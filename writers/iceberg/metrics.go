@@ -79,7 +79,8 @@ func (d *describer) addColumn(e *icebergspec.Entry, l *leaf, s *model.Stats) {
 		e.NullCounts = append(e.NullCounts, icebergspec.ColumnCount{Field: l.id, N: s.Nulls.N})
 	}
 	if l.typ.Kind.Floating() {
-		if s.NaNs.Known {
+		// Iceberg skips a file of nothing but NaN in a query for large values, which wants NaN too.
+		if s.NaNs.Known && s.NaNs.N < e.Rows {
 			e.NaNCounts = append(e.NaNCounts, icebergspec.ColumnCount{Field: l.id, N: s.NaNs.N})
 		}
 		low, high = floatBounds(s)

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/google/uuid"
 
@@ -58,6 +59,9 @@ func (w *writer) Plan(in target.Input) (target.Plan, error) {
 	}
 	if w.home == w.root {
 		plan.Notes = append(plan.Notes, fmt.Sprintf("the metadata lies in %s, which Delta's VACUUM deletes if it is run on that table", w.metadataDir()))
+	}
+	if strings.Contains(w.home, "#") {
+		plan.Notes = append(plan.Notes, "Spark takes what follows the last # of a path for an option, so load the target there as "+w.home+"#table")
 	}
 	for id, node := range n.live {
 		plan.Types[id] = icebergspec.TypeName(node.Type)
