@@ -12,8 +12,6 @@ import case
 import engines
 from harness import History, Xlate
 
-TABLES = Path(case.__file__).with_name("tables")
-
 
 def pytest_collection_modifyitems(items: list[pytest.Function]) -> None:
     for item in items:
@@ -31,8 +29,7 @@ def xlate() -> Xlate:
 @pytest.fixture(scope="session")
 def spark() -> SparkSession:
     """The one Spark, with all three formats."""
-    spark = engines.spark_session("1.1.1")
-    spark.conf.set("spark.databricks.delta.retentionDurationCheck.enabled", "false")
+    spark = engines.spark_session()
     spark.conf.set("spark.sql.sources.parallelPartitionDiscovery.parallelism", "1")  # VACUUM would run 10,000 tasks
     return spark
 
@@ -43,7 +40,7 @@ def replay(tmp_path: Path) -> Iterator[Callable[[str], History]]:
     with ExitStack() as stack:
 
         def open_case(name: str) -> History:
-            archive = TABLES / f"{name}.tar.gz"
+            archive = case.TABLES / f"{name}.tar.gz"
             about, home = case.load(archive), tmp_path / name
             if about.format == "iceberg" or "clone" in name:
                 home = about.home

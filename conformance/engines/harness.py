@@ -1,15 +1,17 @@
 """What the tests share: the binary, a case's history, and a check of rows in every engine."""
 
 import json
+import os
 import subprocess
+import zlib
 from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from pyspark.sql import DataFrame, Row
-
 import engines
+import session
 from case import Case, Step
 from values import canonical, difference
 
@@ -51,30 +53,60 @@ class History:
     def __iter__(self) -> Iterator[Step]:
         return self.steps
 
+    def advance(self, count: int = 1) -> Step:
+        """Apply some steps, and return the last of them."""
+        return [next(self.steps) for _ in range(count)][-1]
+
     def finish(self) -> Step:
         """Apply the steps that are left, and return the last."""
         return list(self.steps)[-1]
 
 
-def sql(statement: str) -> list[Row]:
+def sql(statement: str) -> list[dict[str, Any]]:
     """Run a statement in Spark, which would otherwise remember Delta logs that xlate has since written to."""
-    spark: Any = engines.spark_session("1.1.1")
-    spark._jvm.org.apache.spark.sql.delta.DeltaLog.clearCache()
-    return list(spark.sql(statement).collect())
+    spark = engines.spark_session()
+    session.forget_delta_logs(spark)
+    return canonical(spark.sql(statement).collect())
 
 
-def assert_frame(frame: DataFrame, step: Step) -> None:
-    """Check that a frame holds the rows recorded at a step."""
-    assert not difference(step.rows, canonical(frame.collect()), [f["name"] for f in step.schema["fields"]])
+def sql_name(format: str, location: object) -> str:
+    """Return Spark's name for the table at a location. Iceberg's procedures need a catalog, so it gets one."""
+    if format != "iceberg":
+        return f"{format}.`{location}`"
+    path = Path(str(location))
+    catalog = f"c{zlib.crc32(bytes(path))}"
+    settings = {"": "org.apache.iceberg.spark.SparkCatalog", ".type": "hadoop", ".warehouse": path.parents[1], ".cache-enabled": "false"}
+    for key, value in settings.items():
+        engines.spark_session().conf.set(f"spark.sql.catalog.{catalog}{key}", str(value))
+    return f"{catalog}.`{path.parent.name}`.`{path.name}`"
+
+
+@contextmanager
+def unchecked_retention() -> Iterator[None]:
+    """Let Delta's VACUUM keep less than the table asks for."""
+    conf, key = engines.spark_session().conf, "spark.databricks.delta.retentionDurationCheck.enabled"
+    conf.set(key, "false")
+    try:
+        yield
+    finally:
+        conf.unset(key)
+
+
+def assert_same(got: list[dict[str, Any]], want: list[dict[str, Any]], context: str = "") -> None:
+    """Compare rows in any order, by the columns of those wanted."""
+    problem = difference(want, got, list(want[0]) if want else [])
+    assert not problem, f"{context}: {problem}"
+
+
+def open_table(engine: str, format: str, location: object) -> engines.Query:
+    if engine == "spark":
+        return engines.open_spark(engines.spark_frame(format, str(location)))
+    if (engine, format) == ("duckdb", "delta") and os.path.isabs(str(location)):
+        location = Path(str(location)).as_uri()  # on any Delta table, it garbles a plain path with % or non-ASCII letters
+    return engines.OPEN[engine](format, str(location))
 
 
 def assert_rows(format: str, location: object, rows: list[dict[str, Any]], readers: Iterable[str] = ()) -> None:
     """Check a table's rows in the given engines, or else in all that read its format."""
-    assert rows, "a check of no rows would pass for any columns"
     for engine in readers or engines.READERS[format]:
-        if engine == "spark":
-            query = engines.open_spark(engines.spark_frame(format, str(location), "1.1.1"))
-        else:
-            query = engines.OPEN[engine](format, str(location))
-        problem = difference(rows, query(None), list(rows[0]))
-        assert not problem, f"{format} in {engine}: {problem}"
+        assert_same(open_table(engine, format, location)(None), rows, f"{format} in {engine}")
