@@ -106,7 +106,7 @@ func (p *planner) notes(l layout) []string {
 		notes = append(notes, "Hudi shows one more column, "+syntheticField+", which holds each file's folder, and it skips no files by partition")
 	}
 	if l.Encodes && p.with(nullValue) != nil {
-		notes = append(notes, "as on Hudi's own tables with escaped and null partition values, a range filter on them fails unless you read with "+
+		notes = append(notes, "some partition values are escaped and some are null, so Hudi can fail on filters of them unless you read with "+
 			"hoodie.datasource.read.file.index.listing.partition-path-prefix.analysis.enabled=false")
 	}
 	narrow := func(t model.Type) bool { return t.Kind == model.Int8 || t.Kind == model.Int16 }
