@@ -199,7 +199,9 @@ func (w *writer) claim(ctx context.Context, c *claim) (lost bool, _ error) {
 		case unread != nil && errors.Is(err, fs.ErrExist):
 			return false, target.ErrConflict
 		case unread != nil:
-			return false, err
+			// A request to a server may still land after it has timed out.
+			final := storage.Scheme(w.root) == "" || errors.Is(err, fs.ErrPermission)
+			return final && errors.Is(unread, fs.ErrNotExist), err
 		case !holder.same(c):
 			return true, target.ErrConflict
 		}

@@ -83,13 +83,21 @@ func (w *writer) rollForward(ctx context.Context, c *claim, repair bool) error {
 			return err
 		}
 	}
-	if reconfigures || repair {
+	// New properties suit the old files too, so they precede the commit. A table's first come last:
+	// they are what makes it a table.
+	first := !line.names[hudispec.PropertiesFile] && !line.names[backupFile]
+	if !first && (reconfigures || repair) {
 		if err := w.configure(ctx, c, line); err != nil {
 			return err
 		}
 	}
 	if commits {
 		if err := t.commitData(ctx, c, listing, line); err != nil {
+			return err
+		}
+	}
+	if first {
+		if err := w.configure(ctx, c, line); err != nil {
 			return err
 		}
 	}
