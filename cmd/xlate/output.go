@@ -5,6 +5,8 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"net/url"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -120,6 +122,14 @@ func (o *output) query(r xlate.Result) {
 	case r.To == "hudi":
 		o.printf("Query it in Spark:\n  spark.read.format(\"hudi\").option(\"hoodie.metadata.enable\", \"true\").load(%q).show()\n", r.Location)
 	default:
-		o.printf("Query it in DuckDB:\n  SELECT * FROM %s_scan('%s');\n", r.To, strings.ReplaceAll(r.Location, "'", "''"))
+		location, setup := r.Location, ""
+		// DuckDB takes a Delta table's path for a URL, and misreads one that is not encoded.
+		if encoded := (&url.URL{Path: location}).EscapedPath(); r.To == "delta" && strings.HasPrefix(location, "/") && encoded != location {
+			location = "file://" + encoded
+		}
+		if slices.ContainsFunc(r.Warnings, func(w string) bool { return strings.Contains(w, "TimeZone") }) {
+			setup = "  SET TimeZone = 'UTC';\n"
+		}
+		o.printf("Query it in DuckDB:\n%s  SELECT * FROM %s_scan('%s');\n", setup, r.To, strings.ReplaceAll(location, "'", "''"))
 	}
 }

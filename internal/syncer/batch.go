@@ -100,10 +100,10 @@ func (b *batch) take(ctx context.Context, file *model.File, dead *roaring64.Bitm
 	b.mu.Unlock()
 
 	fate := replaced
-	if h != nil && !h.outdated && file.Staged == nil && (file.Deletes != nil || before != nil) {
+	if h != nil && file.Staged == nil && (file.Deletes != nil || before != nil) {
 		if !equal(before, dead) {
 			fate = newDeletes
-		} else if c.ID == int(h.class) {
+		} else if !h.outdated && c.ID == int(h.class) {
 			b.keep(h, file.Path)
 			return nil
 		}

@@ -184,7 +184,7 @@ func (b *batch) returns(h *held) target.Return {
 	switch {
 	case !samePath:
 		return target.Once
-	case h.fate == newDeletes && next.ID == int(h.class):
+	case h.fate == newDeletes && !h.outdated && next.ID == int(h.class):
 		return target.NewDeletes
 	}
 	return target.Redescribed

@@ -74,7 +74,7 @@ func HandedOver(head target.Head) bool {
 
 // Owns returns a refusal unless the target is xlate's to change.
 func Owns(head target.Head) error {
-	const elsewhere = "use --target-dir to put the target elsewhere, or move that table's metadata away"
+	const elsewhere = "move that table's metadata away, or put an Iceberg or Delta target elsewhere with --target-dir"
 	switch {
 	case HandedOver(head):
 		return model.Refuse("xlate owns nothing there any more", "the target at %s was cut over", head.Location)
