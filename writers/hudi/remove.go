@@ -18,7 +18,7 @@ func (c *claim) removal(number int64) *claim {
 	return &claim{Number: number, Format: claimFormat, Removes: true, Folder: c.Folder, Instant: c.Instant, Adopted: c.Adopted}
 }
 
-// Remove first claims the removal, so that a run which is cut short leaves an absent target, and
+// Remove claims the removal, so that a run which is cut short leaves an absent target, and
 // no run rolls an earlier claim forward into the ruins.
 func (w *writer) Remove(ctx context.Context) (int, error) {
 	if w.standing == target.Foreign || w.intruded {
@@ -27,6 +27,13 @@ func (w *writer) Remove(ctx context.Context) (int, error) {
 	}
 	if w.xtable != nil {
 		if err := w.xtable.copyAside(ctx, w.table(), w.root); err != nil {
+			return 0, err
+		}
+	}
+	if w.standing == target.Owned {
+		// Or, if we were cut short, the folder would hold a Hudi table that counts as nobody's target.
+		// Until the claim is made, any sync puts these back.
+		if err := w.table().delete(ctx, backupFile, hudispec.PropertiesFile); err != nil {
 			return 0, err
 		}
 	}
