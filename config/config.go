@@ -160,10 +160,7 @@ func (c *Config) check(t Table) error {
 	if t.Withdraw && t.Publish == "" {
 		return usage.Errorf("on_refusal is withdraw, but the table has no publish; add one, or use warn")
 	}
-	if _, _, ok := c.InCatalog(t.Publish); t.Publish != "" && !ok {
-		return usage.Errorf("publish is %q; write CATALOG:DB.TABLE, with a catalog that --config declares", t.Publish)
-	}
-	return nil
+	return c.checkCatalogs(t)
 }
 
 // InCatalog splits CATALOG:NAME, if CATALOG is one of the configuration's.

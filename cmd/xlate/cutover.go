@@ -2,6 +2,7 @@ package main
 
 import (
 	"bufio"
+	"cmp"
 	"fmt"
 	"strings"
 
@@ -37,10 +38,10 @@ that cleanup, for good.`,
 	finalize := cmd.Flags().Bool("finalize", false, "allow the new format's own cleanup; there is no way back")
 	out := newOutput(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		if len(args) == 0 || *undo && *finalize {
+		if len(args) == 0 || args[0] == "" || *undo && *finalize {
 			return usage.Errorf("name one table, and at most one of --undo and --finalize")
 		}
-		tables, err := loadTables(cmd, args)
+		tables, _, err := loadFleet(cmd, args)
 		if err != nil {
 			return err
 		}
@@ -58,16 +59,16 @@ that cleanup, for good.`,
 		out.progress(func(report func(int64)) {
 			switch t.Options.Progress = report; {
 			case *undo:
-				r, _ = xlate.UndoCutover(ctx, t.Source, t.Options)
+				r = t.UndoCutover(ctx)
 			case *finalize:
-				r, _ = xlate.FinalizeCutover(ctx, t.Source, t.Options)
+				r = t.FinalizeCutover(ctx)
 			default:
-				r, _ = xlate.Cutover(ctx, t.Source, t.Options, *checks)
+				r = t.Cutover(ctx, *checks)
 			}
 		})
 		err = out.results([]xlate.Result{r})
 		if r.Status == xlate.StatusCutOver && !out.json {
-			out.printf("Point the writers at %s. Its cleanup stays blocked until you run this again with --finalize.\n", r.Location)
+			out.printf("Point the writers at %s. Its cleanup stays blocked until you run this again with --finalize.\n", cmp.Or(t.Entry(r.To), r.Location))
 		}
 		return err
 	}

@@ -3,8 +3,8 @@ package main
 import (
 	"github.com/spf13/cobra"
 
-	"github.com/xlate-io/xlate"
 	"github.com/xlate-io/xlate/config"
+	"github.com/xlate-io/xlate/internal/fleet"
 )
 
 func init() { register(removeCommand) }
@@ -19,16 +19,11 @@ func removeCommand() *cobra.Command {
 	config.AddFlags(cmd.Flags(), "publish", "dry-run")
 	out := newOutput(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		tables, err := loadTables(cmd, args)
+		tables, lost, err := loadFleet(cmd, args)
 		if err != nil {
 			return err
 		}
-		var results []xlate.Result
-		for _, t := range tables {
-			some, _ := xlate.Remove(cmd.Context(), t.Source, t.Options) // each result holds its error
-			results = append(results, some...)
-		}
-		return out.results(results)
+		return out.results(append(eachTable(out, tables, (*fleet.Table).Remove), lost...))
 	}
 	return cmd
 }

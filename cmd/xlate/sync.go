@@ -3,8 +3,8 @@ package main
 import (
 	"github.com/spf13/cobra"
 
-	"github.com/xlate-io/xlate"
 	"github.com/xlate-io/xlate/config"
+	"github.com/xlate-io/xlate/internal/fleet"
 )
 
 func init() { register(syncCommand) }
@@ -24,19 +24,13 @@ shape a target are remembered in it, and hold until they are given again.`,
 	config.AddFlags(cmd.Flags(), "dry-run", "rebuild", "adopt")
 	out := newOutput(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		tables, err := loadTables(cmd, args)
+		tables, lost, err := loadFleet(cmd, args)
 		if err != nil {
 			return err
 		}
-		var results []xlate.Result
-		out.progress(func(report func(int64)) {
-			for _, t := range tables {
-				t.Options.Progress = report
-				some, _ := xlate.Sync(cmd.Context(), t.Source, t.Options) // each result holds its error
-				results = append(results, some...)
-			}
-		})
-		err = out.results(results)
+		results := eachTable(out, tables, (*fleet.Table).Sync)
+		err = out.results(append(results, lost...))
+		out.entries(tables...)
 		if len(tables) == 1 {
 			for _, r := range results {
 				out.query(r)
@@ -45,4 +39,15 @@ shape a target are remembered in it, and hold until they are given again.`,
 		return err
 	}
 	return cmd
+}
+
+// entries names the catalog entries that tables were left with.
+func (o *output) entries(tables ...*fleet.Table) {
+	for _, t := range tables {
+		for _, format := range t.Options.To {
+			if entry := t.Entry(format); entry != "" && !o.json {
+				o.printf("%s to %s: published as %s\n", t, format, entry)
+			}
+		}
+	}
 }

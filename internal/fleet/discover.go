@@ -11,6 +11,7 @@ import (
 	"sync"
 
 	"github.com/xlate-io/xlate/config"
+	"github.com/xlate-io/xlate/internal/catalog"
 	"github.com/xlate-io/xlate/internal/formats"
 	"github.com/xlate-io/xlate/internal/parallel"
 	"github.com/xlate-io/xlate/internal/stores"
@@ -23,19 +24,33 @@ import (
 // mostLevels is how far below a storage prefix tables are looked for.
 const mostLevels = 4
 
+const wildcards = "*?["
+
+func matches(glob, name string) bool {
+	ok, _ := path.Match(glob, name) // the pattern has been checked
+	return ok
+}
+
 // A pattern is one discover entry, and the tables that it has found, by their sources.
 type pattern struct {
 	fleet    *Fleet
 	template config.Table
 	known    map[string]*Table
+	// sightings holds the entries that a catalog's pattern has matched, tables or not.
+	sightings map[catalog.Name]sighting
 }
 
 // A find is a table that a pattern matches. Its format is "" if that is in doubt.
 type find struct{ name, source, format string }
 
 // expand returns the pattern's tables in the order of their names.
-func (p *pattern) expand(ctx context.Context) ([]*Table, error) {
-	finds, err := p.inStorage(ctx)
+func (p *pattern) expand(ctx context.Context) (_ []*Table, err error) {
+	var finds []find
+	if in, glob, ok := p.fleet.config.InCatalog(p.template.Discover); ok {
+		finds, err = p.inCatalog(ctx, in, glob)
+	} else {
+		finds, err = p.inStorage(ctx)
+	}
 	known := map[string]*Table{}
 	if err != nil {
 		maps.Copy(known, p.known)
@@ -54,7 +69,7 @@ func (p *pattern) expand(ctx context.Context) ([]*Table, error) {
 // table returns nil for a table that is in the only format wanted already, or not in the one named.
 func (p *pattern) table(found find) *Table {
 	t := p.template.Named(found.name, found.source)
-	same := func(format string) bool { return strings.EqualFold(format, found.format) }
+	same := func(format string) bool { return format == found.format }
 	t.Options.To = slices.DeleteFunc(slices.Clone(t.Options.To), same)
 	if len(t.Options.To) == 0 && len(p.template.Options.To) > 0 || t.Options.From != "" && found.format != "" && !same(t.Options.From) {
 		return nil
@@ -106,7 +121,7 @@ func (p *pattern) inStorage(ctx context.Context) ([]find, error) {
 
 // splitGlobs cuts a location before its first element with a wildcard.
 func splitGlobs(location string) (prefix string, globs []string) {
-	wildcard := strings.IndexAny(location, "*?[")
+	wildcard := strings.IndexAny(location, wildcards)
 	if wildcard < 0 {
 		return location, nil
 	}
@@ -146,8 +161,7 @@ func (w *walk) enters(name string, level int) bool {
 		return false
 	}
 	if level < len(w.globs) {
-		matches, _ := path.Match(w.globs[level], name) // the pattern has been checked
-		return matches
+		return matches(w.globs[level], name)
 	}
 	return !strings.Contains(name, "=")
 }

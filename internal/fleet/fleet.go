@@ -11,10 +11,14 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"sync"
 
 	"github.com/xlate-io/xlate"
 	"github.com/xlate-io/xlate/config"
+	"github.com/xlate-io/xlate/internal/catalog"
+	"github.com/xlate-io/xlate/internal/catalog/glue"
+	"github.com/xlate-io/xlate/internal/catalog/rest"
 	"github.com/xlate-io/xlate/internal/stores"
 	"github.com/xlate-io/xlate/internal/usage"
 	"github.com/xlate-io/xlate/storage"
@@ -22,8 +26,9 @@ import (
 
 // A Fleet is the tables of one configuration. It is safe for concurrent use.
 type Fleet struct {
-	config *config.Config
-	stores map[xlate.AWS]storage.Store
+	config   *config.Config
+	stores   map[xlate.AWS]storage.Store
+	catalogs map[string]catalog.Catalog
 
 	mu       sync.Mutex
 	declared []*Table
@@ -32,7 +37,14 @@ type Fleet struct {
 
 // New returns the fleet of a configuration. It does no I/O.
 func New(c *config.Config) *Fleet {
-	f := &Fleet{config: c, stores: map[xlate.AWS]storage.Store{}}
+	f := &Fleet{config: c, stores: map[xlate.AWS]storage.Store{}, catalogs: map[string]catalog.Catalog{}}
+	for name, settings := range c.Catalogs {
+		if settings.Type == "glue" {
+			f.catalogs[name] = glue.New(settings)
+		} else {
+			f.catalogs[name] = rest.New(settings)
+		}
+	}
 	for _, t := range c.Tables {
 		if t.Options.Store == nil {
 			if f.stores[t.AWS] == nil {
@@ -40,6 +52,7 @@ func New(c *config.Config) *Fleet {
 			}
 			t.Options.Store = f.stores[t.AWS]
 		}
+		t.Options.To, t.Options.From = distinctFormats(t.Options.To), strings.ToLower(t.Options.From)
 		if t.Discover != "" {
 			f.patterns = append(f.patterns, &pattern{fleet: f, template: t})
 		} else {
@@ -47,6 +60,15 @@ func New(c *config.Config) *Fleet {
 		}
 	}
 	return f
+}
+
+func distinctFormats(names []string) (formats []string) {
+	for _, name := range names {
+		if format := strings.ToLower(name); !slices.Contains(formats, format) {
+			formats = append(formats, format)
+		}
+	}
+	return formats
 }
 
 // Tables returns the declared tables, and then those that the patterns find now. A table that an

@@ -1,0 +1,210 @@
+package glue
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/service/glue/types"
+
+	"github.com/xlate-io/xlate/internal/catalog"
+	"github.com/xlate-io/xlate/internal/deltalog"
+	"github.com/xlate-io/xlate/internal/target"
+	"github.com/xlate-io/xlate/model"
+	"github.com/xlate-io/xlate/storage"
+)
+
+// The parameters of an entry.
+const (
+	typeKey        = "table_type"
+	pointerKey     = "metadata_location"
+	previousKey    = "previous_metadata_location"
+	providerKey    = "spark.sql.sources.provider"
+	sparkSchemaKey = "spark.sql.sources.schema"
+	digestKey      = "xlate.digest"
+	// partitionsKey is the digest of a Hudi table's partitions. It is absent while they are changed.
+	partitionsKey = "xlate.partitions"
+)
+
+const (
+	mostCommentRunes = 255
+	// sparkPartRunes is the length at which Spark splits a schema over parameters.
+	sparkPartRunes = 4000
+)
+
+func formatOf(t *types.Table) string {
+	for _, key := range []string{typeKey, providerKey} {
+		if format := strings.ToLower(t.Parameters[key]); slices.Contains([]string{catalog.Iceberg, catalog.Delta, catalog.Hudi}, format) {
+			return format
+		}
+	}
+	if t.StorageDescriptor != nil && strings.Contains(aws.ToString(t.StorageDescriptor.InputFormat), ".hudi.") {
+		return catalog.Hudi
+	}
+	return ""
+}
+
+func entryOf(t *types.Table) *catalog.Entry {
+	e := &catalog.Entry{Format: formatOf(t), Stage: target.Standing(t.Parameters[catalog.StageKey]), Detail: t}
+	if s := t.StorageDescriptor; s != nil {
+		e.Location = aws.ToString(s.Location)
+		if s.SerdeInfo != nil && e.Format != catalog.Iceberg {
+			// Spark leaves a placeholder in the location of a table that Hive cannot read.
+			e.Location = cmp.Or(s.SerdeInfo.Parameters["path"], e.Location)
+		}
+	}
+	if e.Location != "" {
+		e.Location = storage.Canonical(e.Location)
+	}
+	if pointer := t.Parameters[pointerKey]; pointer != "" && e.Format == catalog.Iceberg {
+		e.MetadataFile = storage.Canonical(pointer)
+	}
+	return e
+}
+
+// shows reports whether an entry is what a run with the same table left.
+func shows(have *types.Table, want *types.TableInput) bool {
+	return have != nil && have.Parameters[digestKey] == want.Parameters[digestKey] && have.Parameters[pointerKey] == want.Parameters[pointerKey]
+}
+
+// inputOf returns a table's entry, with whatever else people have put in the one that it replaces.
+func inputOf(ctx context.Context, name catalog.Name, have *types.Table, table *catalog.Table) (in *types.TableInput, err error) {
+	in = &types.TableInput{
+		Name: lower(name.Table), TableType: new("EXTERNAL_TABLE"), StorageDescriptor: &types.StorageDescriptor{Location: &table.Location},
+		Parameters: map[string]string{"EXTERNAL": "TRUE", catalog.StageKey: string(table.Stage)},
+	}
+	data, keys := splitKeys(table)
+	in.StorageDescriptor.Columns, in.PartitionKeys = columns(data, table.Format), columns(keys, table.Format)
+	switch table.Format {
+	case catalog.Iceberg:
+		in.Parameters[typeKey] = "ICEBERG"
+		in.Parameters[pointerKey], err = table.MetadataFile(ctx)
+	case catalog.Delta:
+		// Spark takes the schema from the log, and like itself we give it none here.
+		in.Parameters[typeKey] = "DELTA"
+		err = describeForSpark(in, table, nil, nil)
+	case catalog.Hudi:
+		err = describeForSpark(in, table, data, keys)
+		// Only the metadata table lists the files, and older readers use it only when told to.
+		in.Parameters["hudi.metadata-listing-enabled"] = "TRUE"
+		in.StorageDescriptor.SerdeInfo.Parameters["hoodie.metadata.enable"] = "true"
+	}
+	in.Parameters[digestKey] = digest(in)
+	if have != nil {
+		carryOver(have, in)
+	}
+	return in, err
+}
+
+func carryOver(have *types.Table, in *types.TableInput) {
+	in.Description, in.Owner, in.Retention = have.Description, have.Owner, have.Retention
+	for key, value := range have.Parameters {
+		if _, set := in.Parameters[key]; !set && !strings.HasPrefix(key, sparkSchemaKey) {
+			in.Parameters[key] = value
+		}
+	}
+	if previous := have.Parameters[pointerKey]; previous != in.Parameters[pointerKey] {
+		in.Parameters[previousKey] = previous
+	}
+	if len(in.StorageDescriptor.Columns) == 0 && have.StorageDescriptor != nil {
+		in.StorageDescriptor.Columns = have.StorageDescriptor.Columns
+	}
+}
+
+func digest(v any) string {
+	h := sha256.New()
+	_ = json.NewEncoder(h).Encode(v) // plain data always encodes
+	return fmt.Sprintf("%.12x", h.Sum(nil))
+}
+
+func describeForSpark(in *types.TableInput, table *catalog.Table, data, keys []model.Field) error {
+	const hive = "org.apache.hadoop.hive.ql.io.parquet."
+	s := in.StorageDescriptor
+	s.SerdeInfo = &types.SerDeInfo{
+		SerializationLibrary: new(hive + "serde.ParquetHiveSerDe"),
+		Parameters:           map[string]string{"path": table.Location, "serialization.format": "1"},
+	}
+	s.InputFormat, s.OutputFormat = new("org.apache.hudi.hadoop.HoodieParquetInputFormat"), new(hive+"MapredParquetOutputFormat")
+	if table.Format == catalog.Delta {
+		// An engine that knows no Delta must fail, and not read every Parquet file in the folder.
+		s.InputFormat, s.OutputFormat = new("org.apache.hadoop.mapred.SequenceFileInputFormat"), new("org.apache.hadoop.hive.ql.io.HiveSequenceFileOutputFormat")
+		s.SerdeInfo.SerializationLibrary = new("org.apache.hadoop.hive.serde2.lazy.LazySimpleSerDe")
+	}
+	schema, err := deltalog.FormatSchema(model.Schema{Fields: slices.Concat(data, keys)}, nil) // Delta's JSON is Spark's
+	parts := slices.Collect(slices.Chunk([]rune(schema), sparkPartRunes))
+	maps.Copy(in.Parameters, map[string]string{providerKey: table.Format, sparkSchemaKey + ".numParts": strconv.Itoa(len(parts))})
+	for i, part := range parts {
+		in.Parameters[fmt.Sprintf("%s.part.%d", sparkSchemaKey, i)] = string(part)
+	}
+	for i, key := range keys {
+		in.Parameters[fmt.Sprintf("%s.partCol.%d", sparkSchemaKey, i)] = key.Name
+		in.Parameters[sparkSchemaKey+".numPartCols"] = strconv.Itoa(len(keys))
+	}
+	return err
+}
+
+// splitKeys returns the columns that are no partition keys, and those that are.
+func splitKeys(table *catalog.Table) (data, keys []model.Field) {
+	data = slices.Clone(table.Schema.Fields)
+	for _, name := range table.PartitionKeys {
+		key := model.Field{Name: name, Type: model.Type{Kind: model.String}}
+		if i := slices.IndexFunc(data, func(f model.Field) bool { return f.Name == name }); i >= 0 {
+			key = data[i]
+			data = slices.Delete(data, i, i+1)
+		}
+		keys = append(keys, key)
+	}
+	return data, keys
+}
+
+func columns(fields []model.Field, format string) []types.Column {
+	result := make([]types.Column, len(fields))
+	for i, f := range fields {
+		result[i] = types.Column{Name: new(oneLine(f.Name)), Type: new(oneLine(hiveType(f.Type)))}
+		if f.Doc != "" {
+			result[i].Comment = new(fmt.Sprintf("%.*s", mostCommentRunes, oneLine(f.Doc)))
+		}
+		if format == catalog.Iceberg {
+			result[i].Parameters = map[string]string{
+				"iceberg.field.id": fmt.Sprint(f.ID), "iceberg.field.optional": fmt.Sprint(!f.Required), "iceberg.field.current": "true",
+			}
+		}
+	}
+	return result
+}
+
+// oneLine replaces the control characters, which Glue takes in no name, type or comment.
+func oneLine(text string) string { return strings.Map(func(r rune) rune { return max(r, ' ') }, text) }
+
+var hiveTypes = map[model.Kind]string{
+	model.Boolean: "boolean", model.Int8: "tinyint", model.Int16: "smallint", model.Int32: "int", model.Int64: "bigint",
+	model.Float32: "float", model.Float64: "double", model.Date: "date", model.Fixed: "binary", model.Binary: "binary",
+	model.Timestamp: "timestamp", model.TimestampTZ: "timestamp", model.TimestampNanos: "timestamp", model.TimestampTZNanos: "timestamp",
+}
+
+// hiveType spells a type as Hive does. What Hive lacks is a string, as in Iceberg's own entries:
+// engines take the true type from the table's metadata.
+func hiveType(t model.Type) string {
+	parts := make([]string, len(t.Fields))
+	for i, f := range t.Fields {
+		if parts[i] = hiveType(f.Type); t.Kind == model.Struct {
+			parts[i] = f.Name + ":" + parts[i]
+		}
+	}
+	switch t.Kind {
+	case model.Decimal:
+		return t.String()
+	case model.List:
+		return "array<" + strings.Join(parts, ",") + ">"
+	case model.Struct, model.Map:
+		return t.Kind.String() + "<" + strings.Join(parts, ",") + ">"
+	}
+	return cmp.Or(hiveTypes[t.Kind], "string")
+}

@@ -1,0 +1,133 @@
+package glue
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	sdk "github.com/aws/aws-sdk-go-v2/service/glue"
+	"github.com/aws/aws-sdk-go-v2/service/glue/types"
+
+	"github.com/xlate-io/xlate/internal/catalog"
+)
+
+// Glue's limits on the partitions of one request.
+const (
+	mostListed  = 1000
+	mostCreated = 100
+	mostDeleted = 25
+)
+
+// putPartitioned writes an entry and its partitions. These take many requests and have no guard, so
+// the entry loses their digest first and gains it last: whoever finds none does the work again.
+func (c *client) putPartitioned(ctx context.Context, name catalog.Name, have *types.Table, want *types.TableInput, table *catalog.Table) error {
+	sum := digest([]any{want.Parameters[digestKey], table.Partitions})
+	if shows(have, want) && have.Parameters[partitionsKey] == sum && !table.Contested {
+		return nil
+	}
+	sameKey := func(a, b types.Column) bool {
+		return strings.EqualFold(aws.ToString(a.Name), aws.ToString(b.Name)) && aws.ToString(a.Type) == aws.ToString(b.Type)
+	}
+	if have != nil && !slices.EqualFunc(have.PartitionKeys, want.PartitionKeys, sameKey) {
+		if err := c.setPartitions(ctx, name, want, nil); err != nil {
+			return err
+		}
+	}
+	if !shows(have, want) || have.Parameters[partitionsKey] != "" {
+		delete(want.Parameters, partitionsKey)
+		err := c.putTable(ctx, name, have, want)
+		if err == nil {
+			have, err = c.getTable(ctx, name) // for its version id
+		}
+		if err != nil {
+			return err
+		}
+		if !shows(have, want) || have.Parameters[partitionsKey] != "" {
+			return catalog.ErrConflict
+		}
+	}
+	if len(want.PartitionKeys) > 0 {
+		if err := c.setPartitions(ctx, name, want, table.Partitions); err != nil {
+			return err
+		}
+	}
+	want.Parameters[partitionsKey] = sum
+	return c.putTable(ctx, name, have, want)
+}
+
+// setPartitions deletes the partitions that are not wanted, and creates those that are missing.
+func (c *client) setPartitions(ctx context.Context, name catalog.Name, table *types.TableInput, wanted []catalog.Partition) error {
+	have, err := c.partitions(ctx, name)
+	if err != nil {
+		return err
+	}
+	var missing []types.PartitionInput
+	for _, p := range wanted {
+		if key := identify(p.Values, p.Location); have[key] != nil {
+			delete(have, key)
+			continue
+		}
+		descriptor := *table.StorageDescriptor
+		descriptor.Location = &p.Location
+		missing = append(missing, types.PartitionInput{Values: p.Values, StorageDescriptor: &descriptor})
+	}
+	var extra []types.PartitionValueList
+	for _, values := range have {
+		extra = append(extra, types.PartitionValueList{Values: values})
+	}
+	for batch := range slices.Chunk(extra, mostDeleted) {
+		out, err := c.BatchDeletePartition(ctx, &sdk.BatchDeletePartitionInput{CatalogId: c.id, DatabaseName: lower(name.Database), TableName: lower(name.Table), PartitionsToDelete: batch})
+		if err == nil {
+			err = firstFailure(out.Errors, notFound)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	for batch := range slices.Chunk(missing, mostCreated) {
+		out, err := c.BatchCreatePartition(ctx, &sdk.BatchCreatePartitionInput{CatalogId: c.id, DatabaseName: lower(name.Database), TableName: lower(name.Table), PartitionInputList: batch})
+		if err == nil {
+			err = firstFailure(out.Errors, exists)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func identify(values []string, location string) string { return fmt.Sprintf("%q%s", values, location) }
+
+// partitions returns the values of each partition, by its identity.
+func (c *client) partitions(ctx context.Context, name catalog.Name) (map[string][]string, error) {
+	have := map[string][]string{}
+	pages := sdk.NewGetPartitionsPaginator(c, &sdk.GetPartitionsInput{
+		CatalogId: c.id, DatabaseName: lower(name.Database), TableName: lower(name.Table), MaxResults: new(int32(mostListed)), ExcludeColumnSchema: new(true),
+	}, func(o *sdk.GetPartitionsPaginatorOptions) { o.StopOnDuplicateToken = true })
+	for pages.HasMorePages() {
+		page, err := pages.NextPage(ctx)
+		if err != nil {
+			return nil, err
+		}
+		for _, p := range page.Partitions {
+			var location string
+			if p.StorageDescriptor != nil {
+				location = aws.ToString(p.StorageDescriptor.Location)
+			}
+			have[identify(p.Values, location)] = p.Values
+		}
+	}
+	return have, nil
+}
+
+// firstFailure looks into the answer to a batch, which succeeds even if all its parts fail.
+func firstFailure(failures []types.PartitionError, harmless string) error {
+	for _, f := range failures {
+		if f.ErrorDetail != nil && aws.ToString(f.ErrorDetail.ErrorCode) != harmless {
+			return fmt.Errorf("partition %q: %s: %s", f.PartitionValues, aws.ToString(f.ErrorDetail.ErrorCode), catalog.Quote(aws.ToString(f.ErrorDetail.ErrorMessage)))
+		}
+	}
+	return nil
+}

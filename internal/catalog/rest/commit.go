@@ -1,0 +1,206 @@
+package rest
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/xlate-io/xlate/internal/catalog"
+	"github.com/xlate-io/xlate/internal/icebergspec"
+	"github.com/xlate-io/xlate/internal/state"
+	"github.com/xlate-io/xlate/internal/target"
+	"github.com/xlate-io/xlate/storage"
+)
+
+type object = map[string]any
+
+// A commit is one updateTable request.
+type commit struct {
+	Requirements []object `json:"requirements"`
+	Updates      []object `json:"updates"`
+
+	have, want *icebergspec.Metadata
+	schemaID   int   // the current one, after the updates so far
+	main       int64 // the snapshot that the commit makes current, or 0
+	last       bool  // after it, the entry lacks nothing
+	backdated  bool  // it has a snapshot from before the entry's last commit
+}
+
+// nextCommit returns the first of the commits that take an entry to the wanted metadata. Each brings
+// one snapshot, since a catalog logs only the last of a commit, and time travel goes by that log.
+// No snapshot is given a time before earliest.
+func nextCommit(have, want *icebergspec.Metadata, earliest int64) *commit {
+	c := &commit{have: have, want: want, schemaID: have.CurrentSchemaID}
+	c.require()
+	if want.FormatVersion > have.FormatVersion {
+		c.add("upgrade-format-version", object{"format-version": want.FormatVersion})
+	}
+	if want.Location != have.Location {
+		c.add("set-location", object{"location": want.Location})
+	}
+	c.addSchemasAndSpecs()
+	schemaID, specID := c.addSnapshots(earliest)
+	c.useSchema(schemaID)
+	if specID != have.DefaultSpecID {
+		c.add("set-default-spec", object{"spec-id": specID})
+	}
+	c.setRefs()
+	c.expire()
+	c.setProperties()
+	return c
+}
+
+func (c *commit) add(action string, update object) {
+	update["action"] = action
+	c.Updates = append(c.Updates, update)
+}
+
+func (c *commit) require() {
+	c.Requirements = []object{
+		{"type": "assert-table-uuid", "uuid": c.have.TableUUID},
+		{"type": "assert-ref-snapshot-id", "ref": icebergspec.MainBranch, "snapshot-id": c.have.CurrentSnapshotID},
+		{"type": "assert-current-schema-id", "current-schema-id": c.have.CurrentSchemaID},
+		{"type": "assert-last-assigned-field-id", "last-assigned-field-id": c.have.LastColumnID},
+		{"type": "assert-default-spec-id", "default-spec-id": c.have.DefaultSpecID},
+		{"type": "assert-last-assigned-partition-id", "last-assigned-partition-id": c.have.LastPartitionID},
+	}
+}
+
+func (c *commit) useSchema(id int) {
+	if id != c.schemaID {
+		c.schemaID = id
+		c.add("set-current-schema", object{"schema-id": id})
+	}
+}
+
+func (c *commit) addSchemasAndSpecs() {
+	for _, schema := range c.want.Schemas {
+		if c.have.Schema(schema.ID) == nil {
+			c.add("add-schema", object{"schema": schema, "last-column-id": max(c.have.LastColumnID, c.want.LastColumnID)})
+		}
+	}
+	for _, spec := range c.want.Specs {
+		if c.have.Spec(spec.ID) == nil {
+			c.useSchema(schemaFor(c.want, &spec).ID) // a spec is checked against the current schema
+			c.add("add-spec", object{"spec": spec})
+		}
+	}
+}
+
+// addSnapshots adds the next snapshot that the entry can stop at, and any before it. It returns the
+// schema and the spec that are to be current then.
+func (c *commit) addSnapshots(earliest int64) (schemaID, specID int) {
+	missing := missingSnapshots(c.have, c.want)
+	nextRow := *cmp.Or(c.have.NextRowID, new(int64))
+	for i, s := range missing {
+		c.backdated = c.backdated || s.TimestampMS < c.have.LastUpdatedMS
+		s.TimestampMS = max(s.TimestampMS, earliest)
+		if c.want.FormatVersion >= 3 {
+			// The catalog counts row ids by adding, so a snapshot also claims those of any that it never saw.
+			end := max(nextRow, *cmp.Or(s.FirstRowID, new(int64))+*cmp.Or(s.AddedRows, new(int64)))
+			s.FirstRowID, s.AddedRows, nextRow = new(nextRow), new(end-nextRow), end
+		}
+		c.add("add-snapshot", object{"snapshot": s})
+		if c.main = s.ID; i == len(missing)-1 || s.SchemaID == nil || c.want.Schema(*s.SchemaID) == nil {
+			continue
+		}
+		for _, spec := range slices.Backward(c.want.Specs) {
+			if fits(&spec, c.want.Schema(*s.SchemaID)) {
+				return *s.SchemaID, spec.ID
+			}
+		}
+	}
+	c.last = true
+	return c.want.CurrentSchemaID, c.want.DefaultSpecID
+}
+
+func missingSnapshots(have, want *icebergspec.Metadata) []icebergspec.Snapshot {
+	known := snapshotIDs(have)
+	return slices.DeleteFunc(slices.Clone(want.Snapshots), func(s icebergspec.Snapshot) bool { return known[s.ID] })
+}
+
+func snapshotIDs(m *icebergspec.Metadata) map[int64]bool {
+	ids := map[int64]bool{}
+	for _, s := range m.Snapshots {
+		ids[s.ID] = true
+	}
+	return ids
+}
+
+func (c *commit) setRefs() {
+	refs := c.want.Refs
+	if !c.last {
+		refs = map[string]icebergspec.Ref{icebergspec.MainBranch: {SnapshotID: c.main, Type: icebergspec.Branch}}
+	}
+	for _, name := range slices.Sorted(maps.Keys(refs)) {
+		if ref, old := refs[name], c.have.Refs[name]; ref.SnapshotID != old.SnapshotID || ref.Type != old.Type {
+			c.add("set-snapshot-ref", object{"ref-name": name, "type": ref.Type, "snapshot-id": ref.SnapshotID})
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(c.have.Refs)) {
+		if _, wanted := c.want.Refs[name]; !wanted {
+			c.add("remove-snapshot-ref", object{"ref-name": name})
+		}
+	}
+}
+
+func (c *commit) expire() {
+	retained := snapshotIDs(c.want)
+	for _, s := range c.have.Snapshots {
+		if !retained[s.ID] {
+			c.add("remove-snapshots", object{"snapshot-ids": []int64{s.ID}}) // older catalogs take one at a time
+		}
+	}
+	for _, spec := range c.have.Specs {
+		if c.want.Spec(spec.ID) == nil {
+			c.add("remove-partition-specs", object{"spec-ids": []int{spec.ID}})
+		}
+	}
+	for _, schema := range c.have.Schemas {
+		if c.want.Schema(schema.ID) == nil {
+			c.add("remove-schemas", object{"schema-ids": []int{schema.ID}})
+		}
+	}
+}
+
+// The entry alone has these properties, while it is xlate's. They have the catalog keep its metadata
+// files apart from the target's, and delete the old ones.
+const (
+	metadataPathKey = "write.metadata.path"
+	deleteOldKey    = "write.metadata.delete-after-commit.enabled"
+)
+
+func (c *commit) setProperties() {
+	want := maps.Clone(c.want.Properties)
+	owned := want[catalog.StageKey] == string(target.Owned)
+	if owned {
+		want[metadataPathKey], want[deleteOldKey] = storage.Join(c.want.Location, catalog.MetadataFolder), "true"
+	}
+	// What the catalog or its users have set stays.
+	var given map[string]string
+	if last, err := state.Parse([]byte(c.have.Properties[target.StateKey])); err == nil {
+		given = last.Settings.Properties
+	}
+	var removals []string
+	for _, key := range slices.Sorted(maps.Keys(c.have.Properties)) {
+		_, wanted := want[key]
+		_, ours := given[key]
+		ours = ours || strings.HasPrefix(key, "xlate.") || strings.HasPrefix(key, "write.metadata.metrics.column.") ||
+			key == "comment" || key == metadataPathKey || key == deleteOldKey
+		if ours && !wanted {
+			removals = append(removals, key)
+		}
+	}
+	// The state and the stage speak of the newest snapshot, and wait for it.
+	maps.DeleteFunc(want, func(key, value string) bool {
+		old, set := c.have.Properties[key]
+		return set && old == value || !c.last && strings.HasPrefix(key, "xlate.")
+	})
+	if len(want) > 0 {
+		c.add("set-properties", object{"updates": want})
+	}
+	if len(removals) > 0 {
+		c.add("remove-properties", object{"removals": removals})
+	}
+}

@@ -1,0 +1,107 @@
+package fleet
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/xlate-io/xlate/internal/catalog"
+	"github.com/xlate-io/xlate/internal/parallel"
+	"github.com/xlate-io/xlate/internal/usage"
+)
+
+// mostLoads bounds the requests that one pattern has open at a catalog.
+const mostLoads = 8
+
+// A sighting is what a pattern keeps of an entry, so that it loads each only once.
+type sighting struct {
+	format, location string
+	ours             bool
+}
+
+// inCatalog finds the tables that match DB.TABLE, where either part may have wildcards. A pattern
+// without a dot is for databases.
+func (p *pattern) inCatalog(ctx context.Context, in, glob string) ([]find, error) {
+	c := p.fleet.catalogs[in]
+	if p.fleet.config.Catalogs[in].Type == "glue" {
+		glob = strings.ToLower(glob)
+	}
+	names, err := matching(ctx, c, glob)
+	errs, seen := []error{err}, map[catalog.Name]sighting{}
+	var mu sync.Mutex
+	err = parallel.Each(ctx, mostLoads, parallel.Slice(names), func(ctx context.Context, name catalog.Name) error {
+		s, known := p.sightings[name]
+		var err error
+		if !known {
+			s, known, err = sight(ctx, c, name)
+		}
+		mu.Lock()
+		defer mu.Unlock()
+		if errs = append(errs, err); known {
+			seen[name] = s
+		}
+		return nil
+	})
+	p.sightings = seen
+
+	// Hudi lists a merge-on-read table up to three times. Its read-optimized name is the worst for it.
+	rank := func(n catalog.Name) bool { return strings.HasSuffix(n.Table, "_ro") }
+	names = slices.Concat(slices.DeleteFunc(slices.Clone(names), rank), slices.DeleteFunc(names, func(n catalog.Name) bool { return !rank(n) }))
+	var finds []find
+	taken := map[sighting]bool{}
+	for _, name := range names {
+		if s, ok := seen[name]; ok && !s.ours && !taken[s] {
+			taken[s] = true
+			finds = append(finds, find{name: name.String(), source: in + ":" + name.String(), format: s.format})
+		}
+	}
+	return finds, cmp.Or(append(errs, err)...)
+}
+
+func sight(ctx context.Context, c catalog.Catalog, name catalog.Name) (s sighting, found bool, err error) {
+	// The name becomes a folder's, below --target-dir.
+	if text := name.String(); strings.ContainsAny(text, `/\`) || strings.Contains(name.Table, ".") || slices.Contains(strings.Split(text, "."), "") {
+		return s, false, fmt.Errorf("%q cannot name a table; narrow the pattern, and declare it by its location", text)
+	}
+	e, err := c.Load(ctx, name)
+	if e == nil {
+		return s, false, err
+	}
+	ours := e.Stage != "" || strings.Contains(e.Location+"/"+e.MetadataFile, "/_xlate/")
+	return sighting{e.Format, cmp.Or(e.Location, e.MetadataFile), ours}, true, nil
+}
+
+// matching returns the names that it could list, in order.
+func matching(ctx context.Context, c catalog.Catalog, glob string) (names []catalog.Name, err error) {
+	want := catalog.ParseName(glob)
+	if want.Database == "" {
+		want = catalog.Name{Database: want.Table, Table: "*"}
+	}
+	if _, err := path.Match(want.String(), ""); err != nil {
+		return nil, usage.Errorf("%q is not a pattern; use *, ? and [a-z]", glob)
+	}
+	databases := []string{want.Database}
+	if strings.ContainsAny(want.Database, wildcards) {
+		if databases, err = c.Databases(ctx); err != nil {
+			return nil, err
+		}
+	}
+	for _, database := range slices.Sorted(slices.Values(databases)) {
+		if !matches(want.Database, database) {
+			continue
+		}
+		tables, listErr := c.Tables(ctx, database)
+		err = errors.Join(err, listErr)
+		for _, table := range slices.Sorted(slices.Values(tables)) {
+			if matches(want.Table, table) {
+				names = append(names, catalog.Name{Database: database, Table: table})
+			}
+		}
+	}
+	return names, err
+}
