@@ -1,0 +1,73 @@
+#!/usr/bin/env python3
+"""Time the xlate binary on large tables, and print the results beside their targets, as Markdown.
+
+Tables are built on first use, and kept. Exits 1 if a target is missed.
+"""
+
+import argparse
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+from harness import HERE, Bench
+from rows import GROUPS, MAIN, Row
+
+
+def duration(seconds: float) -> str:
+    return f"{seconds * 1000:.0f} ms" if seconds < 0.9995 else f"{seconds:.2f} s"
+
+
+def missed(row: Row) -> list[str]:
+    slow = row.time is not None and row.cost.wall > row.time.seconds
+    large = row.megabytes is not None and row.cost.megabytes > row.megabytes
+    return ["time"] * slow + ["memory"] * large
+
+
+def cells(row: Row) -> list[str]:
+    cost, verdict = row.cost, "yes" if row.time or row.megabytes else ""
+    limit = "" if row.time is None else row.time.text
+    if row.time and not limit.endswith(" s"):
+        limit += f" = {duration(row.time.seconds)}"
+    return [
+        row.work,
+        duration(cost.wall),
+        limit,
+        duration(cost.cpu) if cost.cpu else "",
+        f"{cost.megabytes:.0f}" if cost.megabytes else "",
+        str(row.megabytes or ""),
+        f"**no: {', '.join(missed(row))}**" if missed(row) else verdict,
+    ]
+
+
+def main() -> None:
+    groups = "\n".join(f"  {name:15}{'* ' if group in MAIN else '  '}{group.__doc__}" for name, group in GROUPS.items())
+    parser = argparse.ArgumentParser(
+        description=__doc__, epilog=f"groups (* run by default):\n{groups}", formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    parser.add_argument("groups", nargs="*", metavar="GROUP", help="the groups of rows to measure, or `all`")
+    parser.add_argument("--cache", type=Path, default=Path.home() / ".cache/xlate-bench", help="the tables' folder, which cannot be moved")
+    parser.add_argument("--xlate", type=Path, help="the binary to time; by default it is built from this checkout")
+    parser.add_argument("--runs", type=int, default=3, help="how many runs of short work to take the best of")
+    args = parser.parse_args()
+    if unknown := set(args.groups) - {"all", *GROUPS}:
+        parser.error(f"no such group: {', '.join(sorted(unknown))}")
+    chosen = list(GROUPS.values()) if "all" in args.groups else [GROUPS[name] for name in args.groups] or MAIN
+
+    cache = args.cache.resolve()
+    binary = args.xlate.resolve() if args.xlate else cache / "xlate"
+    if not args.xlate:
+        subprocess.run(["go", "build", "-o", binary, "./cmd/xlate"], check=True, cwd=HERE.parent, env=os.environ | {"CGO_ENABLED": "0"})
+    bench = Bench(binary, cache, args.runs)
+    print(f"B = {bench.b:.2f} s, on {os.cpu_count()} cores.\n")
+    print("| Work | Time | Target | CPU time | Peak MB | Target | Met |\n|---|--:|--:|--:|--:|--:|---|")
+    met = True
+    for group in chosen:
+        for row in group(bench):
+            print(f"| {' | '.join(cells(row))} |", flush=True)
+            met = met and not missed(row)
+    sys.exit(0 if met else 1)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,1 @@
+"""Generators of large tables: `files` makes up data files, and a module for each format describes them."""
