@@ -3,6 +3,7 @@
 import os
 import time
 from dataclasses import dataclass
+from datetime import datetime
 from pathlib import Path
 
 import deltalake
@@ -13,6 +14,7 @@ from case import listing
 from harness import REFUSED, assert_rows, sql, sql_name, unchecked_retention
 
 YEAR = 365 * 24 * 3600
+NOON = "2025-01-01 12:00:00.000000"
 
 
 @dataclass
@@ -34,8 +36,8 @@ class Migration:
         self.call("expire_snapshots", "older_than => TIMESTAMP '2999-01-01 00:00:00', retain_last => 1")
 
     def insert(self, id):
-        sql(f"INSERT INTO {self.name} (id, region, amount, ts) VALUES ({id}, 'eu', 1.5, NULL)")
-        self.rows.append({"id": id, "region": "eu", "amount": "1.5", "ts": None})
+        sql(f"INSERT INTO {self.name} (id, region, amount, ts) VALUES ({id}, 'eu', 1.5, TIMESTAMP '{NOON}')")
+        self.rows.append({"id": id, "region": "eu", "amount": "1.5", "ts": NOON})
 
     def data_files(self):
         return {file for file in self.table.rglob("[!.]*.parquet") if "_delta_log" not in file.parts}
@@ -118,9 +120,10 @@ def test_a_finalized_target_is_an_ordinary_table(xlate, migration):
         m.expire()
     assert inherited - m.data_files(), "cleanup is still blocked"
     if m.to == "delta":
-        rows.append({"id": 5002, "region": "eu", "amount": None, "ts": None})
+        rows.append({"id": 5002, "region": "eu", "amount": None, "ts": NOON})
         schema = pa.schema(deltalake.DeltaTable(m.table).schema())
-        deltalake.write_deltalake(m.table, pa.Table.from_pylist(rows[-1:], schema), mode="append")
+        added = pa.Table.from_pylist([rows[-1] | {"ts": datetime.fromisoformat(NOON)}], schema)
+        deltalake.write_deltalake(m.table, added, mode="append")
     assert_rows(m.to, m.location, rows)
 
     before = listing(m.table)

@@ -1,6 +1,6 @@
 """Time travel, tags and streaming reads through a target, in Spark."""
 
-from datetime import datetime
+from datetime import datetime, timedelta
 
 import pytest
 
@@ -9,6 +9,15 @@ from harness import assert_rows, assert_same, sql, sql_name
 from values import canonical
 
 UTC = ("--source-timezone", "UTC")
+
+
+def millis(time):
+    return (datetime.fromisoformat(time) - datetime.fromisoformat("1970-01-01T00:00:00Z")) // timedelta(milliseconds=1)
+
+
+def read(spark, format, location, option, value):
+    """Read with an option. SQL's AS OF is not at hand, since Hudi's parser claims it for every format."""
+    return canonical(session.read(spark, format, location, {option: str(value)}).collect())
 
 
 @pytest.mark.parametrize("backfill", [False, True], ids=["following", "backfilled"])
@@ -28,24 +37,28 @@ def test_time_travel(xlate, replay, spark, name, to, surviving, backfill):
         steps.append((step, xlate.ok("inspect", history.table, *UTC)))
         if not backfill:
             xlate.ok("sync", history.table, "--to", to, *UTC)
-    target = sql_name(to, xlate.ok("sync", history.table, "--to", to, "--history", "all", *UTC)["location"])
+    location = xlate.ok("sync", history.table, "--to", to, "--history", "all", *UTC)["location"]
     [info] = (info for info in xlate.ok("inspect", history.table)["targets"] if info["format"] == to)
     versions = {version["source_version"]: version["version"] for version in info["versions"]}
 
     assert [number for number, (_, source) in enumerate(steps, 1) if source["version"] in versions] == surviving
     for number in surviving:
         step, source = steps[number - 1]
-        time = datetime.fromisoformat(source["time"]).isoformat(sep=" ", timespec="milliseconds")
-        for clause in (f"VERSION AS OF {versions[source['version']]}", f"TIMESTAMP AS OF '{time}'"):
-            assert_same(sql(f"SELECT * FROM {target} {clause}"), step.rows, f"step {number}, {clause}")
+        version, time = versions[source["version"]], source["time"]
+        options = {
+            "iceberg": {"snapshot-id": version, "as-of-timestamp": millis(time)},
+            "delta": {"versionAsOf": version, "timestampAsOf": datetime.fromisoformat(time).isoformat(" ", "milliseconds")},
+        }
+        for option, value in options[to].items():
+            assert_same(read(spark, to, location, option, value), step.rows, f"step {number}, {option}")
 
 
-def drain(spark, format, location, checkpoint):
-    """Return the rows that a stream finds since it last stopped."""
+def stream(spark, format, location, options):
+    """Return all the rows that a streaming read finds."""
     rows = []
     session.forget_delta_logs(spark)
-    stream = spark.readStream.format(format).load(location).writeStream.option("checkpointLocation", str(checkpoint))
-    query = stream.foreachBatch(lambda frame, _: rows.extend(frame.collect())).trigger(availableNow=True).start()
+    writer = spark.readStream.format(format).options(**options).load(location).writeStream
+    query = writer.foreachBatch(lambda frame, _: rows.extend(frame.collect())).trigger(availableNow=True).start()
     assert query.awaitTermination(300)
     return canonical(rows)
 
@@ -61,15 +74,15 @@ def drain(spark, format, location, checkpoint):
     ("hudi_v9_mor_upserts", "iceberg", 3, []),
     ("hudi_v9_mor_upserts", "delta", 3, []),
 ])
-def test_a_stream_gets_just_the_appended_rows(xlate, replay, spark, tmp_path, name, to, start, appended):
+def test_a_stream_gets_just_the_appended_rows(xlate, replay, spark, name, to, start, appended):
     history = replay(name)
     history.advance(start)
-    location = xlate.ok("sync", history.table, "--to", to)["location"]
-    assert drain(spark, to, location, tmp_path / "stream")
+    first = xlate.ok("sync", history.table, "--to", to)
+    after_first = {"stream-from-timestamp": millis(first["source_time"]) + 1} if to == "iceberg" else {"startingVersion": 1}
 
     rows = history.advance().rows
     assert xlate.ok("sync", history.table, "--to", to)["files_added"] > 0
-    found = drain(spark, to, location, tmp_path / "stream")
+    found = stream(spark, to, first["location"], after_first)
     assert sorted(row["id"] for row in found) == list(appended)
     assert_same(found, [row for row in rows if row["id"] in appended])
 
@@ -79,10 +92,10 @@ def test_a_savepoint_becomes_a_tag_that_outlives_expiry(xlate, replay, spark):
     saved = history.advance()
     instant = xlate.ok("sync", history.table, "--to", "iceberg")["source_version"]
     assert history.advance().rows != saved.rows
-    target = sql_name("iceberg", xlate.ok("sync", history.table, "--to", "iceberg", "--retain", "0s")["location"])
-    [tag] = (ref["name"] for ref in sql(f"SELECT name FROM {target}.refs WHERE type = 'TAG'"))
+    location = xlate.ok("sync", history.table, "--to", "iceberg", "--retain", "0s")["location"]
+    [tag] = (ref["name"] for ref in sql(f"SELECT name FROM {sql_name('iceberg', location)}.refs WHERE type = 'TAG'"))
     assert instant in tag
-    assert_same(sql(f"SELECT * FROM {target} VERSION AS OF '{tag}'"), saved.rows)
+    assert_same(read(spark, "iceberg", location, "tag", tag), saved.rows)
 
 
 def test_a_target_can_show_a_tag_of_its_source(xlate, replay, spark):

@@ -16,8 +16,8 @@ ROUTES = [
 
 
 def readers(format, folder):
-    """DuckDB opens no Delta table whose path looks escaped, whoever wrote it."""
-    return [engine for engine in engines.READERS[format] if (engine, format, folder) != ("duckdb", "delta", ESCAPE)]
+    """DuckDB and delta-rs unescape a Delta table's path, and so do not even find its log, whoever wrote it."""
+    return ["spark"] if (format, folder) == ("delta", ESCAPE) else engines.READERS[format]
 
 
 @pytest.mark.parametrize("folder", [ODD, ESCAPE])
