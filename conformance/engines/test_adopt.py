@@ -142,8 +142,11 @@ datasets:
     namespace: sales
     partitionSpec: region:VALUE
 """)
+    before = case.listing(table)
+    assert xlate("sync", "--config", config, "--adopt", "--dry-run").code == 0
+    assert case.listing(table) == before
     code, results = xlate("sync", "--config", config, "--adopt")
-    assert code == 0
+    assert code == 0 and xlate("verify", "--config", config, "--deep").code == 0
     assert sorted((r["name"], r["to"], r["location"]) for r in results) == [("sales.orders", to, str(table)) for to in ("delta", "iceberg")]
     assert_rows("delta", table, rows, ["duckdb", "delta-rs"])
     assert_rows("iceberg", table, rows, ["duckdb", "pyiceberg"])
