@@ -154,7 +154,7 @@ func TestOldRowsAreNeverTheAnswer(t *testing.T) {
 	}
 	c.expectRows(store, history.Steps[1])
 
-	if _, err := xlate.Cutover(t.Context(), history.Table(), xlate.CutoverOptions{Options: options}); err != nil {
+	if _, err := xlate.Cutover(t.Context(), history.Table(), options, xlate.Checks{}); err != nil {
 		t.Fatal(err)
 	}
 	c.expect(loadT, 422, "cut over")

@@ -62,7 +62,7 @@ func follow(t *testing.T, options Options, test func(bench)) {
 		t.Cleanup(func() { tables.Close(t.Context()) })
 		tables.Load(t.Context(), source)
 		b.Sidecar = New(tables, options)
-		go b.Run(t.Context())
+		go b.Sidecar.Run(t.Context())
 		synctest.Wait()
 		test(b)
 	})
@@ -184,7 +184,7 @@ func TestShardsAreEvenAndStable(t *testing.T) {
 		}
 	}
 	// These are pinned, since a change would move tables during an upgrade.
-	if want := []int{0, 0, 0, 0, 0}; !slices.Equal(sizes, want) {
+	if want := []int{975, 1006, 1009, 981, 1029}; !slices.Equal(sizes, want) {
 		t.Errorf("the shards have %v tables, want %v", sizes, want)
 	}
 	for _, bad := range []string{"", "1", "3/3", "-1/3", "0/0", "a/b", "0/99999999"} {

@@ -57,16 +57,21 @@ func (l lanes) run(ctx context.Context, lane slots, step Step) []xlate.Result {
 	}
 	attempt, cancel := context.WithCancel(ctx)
 	defer cancel()
-	moved := make(chan bool, 1)
+	moved, returned := make(chan bool, 1), make(chan struct{})
 	timer := time.AfterFunc(patience, func() {
 		room := l.long.try()
 		if !room {
 			cancel()
+			select {
+			case <-returned:
+			case <-time.After(patience): // it hangs in the kernel, as on a lost mount
+			}
 		}
 		l.quick.release()
 		moved <- room
 	})
 	results := step.Sync(attempt)
+	close(returned)
 	switch {
 	case timer.Stop():
 		l.quick.release()

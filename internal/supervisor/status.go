@@ -104,6 +104,9 @@ func (t *Table) record(r *Round) (all []news) {
 			pace.Failures = 0
 		}
 	}
+	if t.pace.Missing && !pace.Missing {
+		pace.Failures = min(pace.Failures, 1) // a table that is half made is about to work
+	}
 	t.requests += requests
 	t.stuck = pace.Took >= patience && slices.ContainsFunc(r.results, failed)
 	if r.step == t.step {

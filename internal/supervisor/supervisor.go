@@ -131,10 +131,10 @@ func (s *Supervisor) discover(ctx context.Context) {
 	specs, err := s.source(ctx)
 	s.discovered = time.Now()
 	s.took.Store(int64(s.discovered.Sub(start)))
-	s.enrol(specs)
 	if ctx.Err() != nil {
-		return
+		return // the list may lack tables that are still there
 	}
+	s.enrol(specs)
 	s.discoveryFails.Store(err != nil)
 	if err == nil {
 		s.complaint = refrain{}
