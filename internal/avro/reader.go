@@ -57,25 +57,30 @@ func NewReader(in io.Reader) (*Reader, error) {
 	return r, nil
 }
 
-// recent is the schema of the last file opened. A table's files mostly share one, and parsing it
-// costs more than reading a small file.
+// recent holds the schemas of the last files opened, since parsing one costs more than reading a small
+// file. A table has few, but goes back and forth among them, as from a manifest list to its manifests.
 var recent struct {
 	sync.Mutex
-	text   string
-	schema *Schema
+	schemas map[string]*Schema
 }
+
+const mostRecentSchemas, mostRecentBytes = 16, 1 << 20
 
 func parseRecent(text string) (*Schema, error) {
 	recent.Lock()
 	defer recent.Unlock()
-	if recent.schema == nil || recent.text != text {
-		schema, err := Parse([]byte(text))
-		if err != nil {
-			return nil, err
-		}
-		recent.text, recent.schema = text, schema
+	if schema := recent.schemas[text]; schema != nil {
+		return schema, nil
 	}
-	return recent.schema, nil
+	schema, err := Parse([]byte(text))
+	if err != nil {
+		return nil, err
+	}
+	if recent.schemas == nil || len(recent.schemas) == mostRecentSchemas || len(text) > mostRecentBytes {
+		recent.schemas = map[string]*Schema{}
+	}
+	recent.schemas[text] = schema
+	return schema, nil
 }
 
 func (r *Reader) readHeader() error {

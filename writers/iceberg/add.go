@@ -88,7 +88,7 @@ func (c *commit) addData(ctx context.Context, ordinal int64, files []target.Adde
 	class := files[0].Class
 	out := c.newDraft(icebergspec.Data, c.classes[class], ordinal, class)
 	d, e := newDescriber(c.leaves, c.classes[class]), c.newEntry(icebergspec.Added)
-	sideDir := c.sideDir()
+	sideDir := c.sideDir
 	for _, file := range files {
 		d.describe(e, file.File)
 		// Rows that the table had already must not reach an incremental reader again.

@@ -51,7 +51,7 @@ func (c *commit) writeDeletes(ctx context.Context, file target.Added) (*icebergs
 		return nil, err
 	}
 	name := sidefile.Name{Version: c.attempt.version, Kind: sidefile.Deletes, Origin: sidefile.KeyOf(file.Source)}
-	uri := storage.Join(c.sideDir(), name.Fresh(extension))
+	uri := storage.Join(c.sideDir, name.Fresh(extension))
 	e.Path, e.Size = []byte(uri), int64(len(content))
 	return e, c.put(ctx, uri, storage.Content(content))
 }
@@ -83,7 +83,7 @@ type deleteFile struct {
 
 func (w *writer) loader(dataFile string, d deleteFile) *model.Deletes {
 	return &model.Deletes{Load: func(ctx context.Context) (*roaring64.Bitmap, error) {
-		uri := storage.Join(w.sideDir(), d.name)
+		uri := storage.Join(w.sideDir, d.name)
 		if d.offset != icebergspec.Unknown {
 			positions, err := icebergspec.ReadVector(ctx, w.store, uri, d.offset, d.size, d.rows)
 			return positions, w.overtaken(ctx, err)

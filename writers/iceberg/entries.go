@@ -79,7 +79,7 @@ func (w *writer) keyOf(e *icebergspec.Entry) sidefile.Key {
 	if e.Content != icebergspec.Data {
 		path = e.ReferencedFile
 	}
-	key, _ := sidefile.Origin(w.sideDir(), string(path))
+	key, _ := sidefile.Origin(w.sideDir, string(path))
 	return key
 }
 

@@ -33,9 +33,10 @@ type writer struct {
 	store storage.Store
 	root  string
 	// home holds the metadata folder. It is location(root), or root itself where XTable made the target.
-	home string
-	base *icebergspec.Head // nil if the target is absent
-	head target.Head
+	home    string
+	sideDir string
+	base    *icebergspec.Head // nil if the target is absent
+	head    target.Head
 
 	manifests []manifest // of the current snapshot, once read
 	indexLost bool
@@ -64,7 +65,7 @@ func open(ctx context.Context, store storage.Store, root string, options target.
 }
 
 func openAt(ctx context.Context, store storage.Store, root, home string) (*writer, error) {
-	w := &writer{store: store, root: root, home: home}
+	w := &writer{store: store, root: root, home: home, sideDir: sidefile.Dir(root, formatName)}
 	base, err := w.findHead(ctx)
 	w.setBase(base)
 	return w, err
@@ -155,7 +156,6 @@ func (w *writer) inherited() bool { return w.head.Moved || w.head.Standing == ta
 
 func (w *writer) metadataDir() string           { return storage.Join(w.home, "metadata") }
 func (w *writer) inMetadata(name string) string { return storage.Join(w.metadataDir(), name) }
-func (w *writer) sideDir() string               { return sidefile.Dir(w.root, formatName) }
 
 // here returns where a manifest or a list is now, whatever place the metadata names.
 func (w *writer) here(uri string) string { return w.inMetadata(storage.Base(uri)) }

@@ -28,7 +28,7 @@ func (w *writer) Remove(ctx context.Context) (int, error) {
 			return s.deleted, err
 		}
 	}
-	n, err := sidefile.Sweep(ctx, w.store, w.sideDir(), math.MaxInt64, func(string) bool { return false })
+	n, err := sidefile.Sweep(ctx, w.store, w.sideDir, math.MaxInt64, func(string) bool { return false })
 	if s.deleted += n; err != nil {
 		return s.deleted, err
 	}
@@ -39,7 +39,7 @@ func (w *writer) Remove(ctx context.Context) (int, error) {
 			return s.deleted, err
 		}
 	}
-	for _, dir := range []string{w.metadataDir(), usual, w.sideDir(), location(w.root), storage.Dir(location(w.root))} {
+	for _, dir := range []string{w.metadataDir(), usual, w.sideDir, location(w.root), storage.Dir(location(w.root))} {
 		if err := w.store.Delete(ctx, dir); err != nil {
 			return s.deleted, err
 		}

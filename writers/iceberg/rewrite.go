@@ -142,7 +142,7 @@ func (c *commit) rewrite(ctx context.Context, ordinal int64, sources []int) erro
 				out.change.left.count(e)
 				return nil
 			}
-			out.change.remove(e, c.sideDir())
+			out.change.remove(e, c.sideDir)
 			// Bounds are values of rows that may have been erased.
 			gone := *e
 			gone.Status, gone.SnapshotID = icebergspec.Deleted, c.snapshot.ID
@@ -166,7 +166,7 @@ func (c *commit) drop(ctx context.Context, at int) error {
 		if c.leaving[at].quiet.ContainsInt(row) {
 			dropped.left.count(e)
 		} else {
-			dropped.remove(e, c.sideDir())
+			dropped.remove(e, c.sideDir)
 		}
 		return nil
 	})

@@ -40,7 +40,7 @@ func (s *sweep) firstFrom(version int64) (int, bool) {
 }
 
 func (s *sweep) sideFiles(ctx context.Context) error {
-	names, err := s.list(ctx, s.sideDir())
+	names, err := s.list(ctx, s.sideDir)
 	if err != nil {
 		return err
 	}
@@ -65,7 +65,7 @@ func (s *sweep) sideFiles(ctx context.Context) error {
 		}
 		for _, name := range names {
 			if !named[name] {
-				garbage = append(garbage, storage.Join(s.sideDir(), name))
+				garbage = append(garbage, storage.Join(s.sideDir, name))
 			}
 		}
 	}

@@ -105,7 +105,7 @@ func TestSweepSparesAttemptsThatMayStillWin(t *testing.T) {
 	for _, version := range []int64{1, 2, 9} {
 		for _, uri := range []string{
 			w.inMetadata(newAttempt(version).name(listSuffix)),
-			storage.Join(w.sideDir(), sidefile.Name{Version: version, Kind: sidefile.Rows}.Fresh(".parquet")),
+			storage.Join(w.sideDir, sidefile.Name{Version: version, Kind: sidefile.Rows}.Fresh(".parquet")),
 		} {
 			if f.put(uri, ""); version == 2 {
 				want[uri] = ""
