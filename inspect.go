@@ -156,6 +156,9 @@ func inspectTarget(ctx context.Context, site syncer.Site, format string) (Target
 			return info, nil
 		}
 		info.State, info.SourceVersion = "behind", t.State.SourceVersion
+		if head.Unfinished {
+			t.State.Position = "" // not every reader sees it
+		}
 		for _, v := range versions {
 			info.Versions = append(info.Versions, TargetVersion{v.Version, v.SourceVersion, v.Time.UTC(), v.Operation})
 		}

@@ -13,6 +13,10 @@ import (
 
 	"github.com/xlate-io/xlate"
 	"github.com/xlate-io/xlate/internal/corpustest"
+	"github.com/xlate-io/xlate/internal/formats"
+	"github.com/xlate-io/xlate/internal/syncer"
+	"github.com/xlate-io/xlate/model"
+	"github.com/xlate-io/xlate/readers"
 	"github.com/xlate-io/xlate/storage"
 )
 
@@ -147,10 +151,26 @@ func (w *world) oldOrNew(to string) {
 		return
 	}
 	// A step may be several commits, whose rows were not recorded.
-	if v := w.verify(to, xlate.Checks{AtSynced: true, Deep: true}); v.Err != nil {
-		w.Fatalf("the target is %s, and holds no version of the source: %v", target.State, v.Err)
+	options := readers.Options{Scratch: func() (string, error) { return w.TempDir(), nil }}
+	source, err := syncer.Site{Formats: formats.All}.Format(w.Format).Reader.Open(w.Context(), w.store, w.Table(), options)
+	if err != nil {
+		w.Fatal(err)
+	}
+	commits, err := source.Commits(w.Context(), "")
+	if !slices.ContainsFunc(commits, func(c model.Commit) bool {
+		return corpustest.DiffRows(w, corpustest.Rows(w, w.store, earlier{source, c}), rows) == ""
+	}) {
+		w.Fatalf("the target is %s, and holds no version of the source (%v)", target.State, err)
 	}
 }
+
+// earlier is a reader whose head is an earlier commit.
+type earlier struct {
+	readers.Reader
+	head model.Commit
+}
+
+func (e earlier) Head() model.Commit { return e.head }
 
 // labelled says which trial a failure is from.
 type labelled struct {

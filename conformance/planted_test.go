@@ -5,6 +5,7 @@ import (
 	"iter"
 	"slices"
 	"strings"
+	"syscall"
 	"testing"
 
 	"github.com/RoaringBitmap/roaring/v2/roaring64"
@@ -141,5 +142,22 @@ func TestVerifyCatchesLostFiles(t *testing.T) {
 				break
 			}
 		}
+	}
+}
+
+// DuckDB believes the version hint, so a stale one is old rows.
+func TestStaleHintIsReportedAndRepaired(t *testing.T) {
+	w := newWorld(t, "hudi_v6_cow_upserts", 1)
+	w.sync("iceberg")
+	w.advance(2)
+	w.write(storage.Join(w.sync("iceberg").Location, "metadata/version-hint.text"), []byte("1"))
+	w.differs("iceberg", false, "cut short")
+
+	broken := *w
+	broken.store = &unwritable{Store: w.store, err: syscall.ENOSPC}
+	w.ends(broken.try("iceberg")[0], xlate.StatusFailed, "not yet visible")
+	w.ends(w.sync("iceberg"), xlate.StatusCurrent)
+	if v := w.verify("iceberg", xlate.Checks{}); v.Err != nil {
+		t.Error(v.Err)
 	}
 }

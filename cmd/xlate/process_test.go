@@ -166,7 +166,7 @@ func TestKills(t *testing.T) {
 func (a *arena) holdsSomeVersion() {
 	a.Helper()
 	all, err := xlate.Verify(a.Context(), a.table(), xlate.Options{To: []string{a.to}}, xlate.Checks{AtSynced: true})
-	if v := all[0]; err != nil && len(a.step.Removed) == 0 && (v.Status != xlate.StatusDifferent || v.SyncedVersion != "") {
+	if v := all[0]; err != nil && len(a.step.Removed) == 0 && !strings.Contains(v.Reason, "no target") && !strings.Contains(v.Reason, "cut short") {
 		a.Fatalf("step %d, after a kill: %v", a.step.Number, err)
 	}
 }

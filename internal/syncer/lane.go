@@ -157,11 +157,14 @@ func (l *lane) finish(ctx context.Context) Outcome {
 		o.Warnings = append(o.Warnings, fmt.Sprintf("the target is stale: it still shows version %s of the source, perhaps with rows that have been erased since", l.State.SourceVersion))
 	}
 	if l.State != nil && l.job.Follows(l.State) && Owns(l.Head()) == nil && !l.job.DryRun && !l.unsettled && ctx.Err() == nil {
-		if err := l.upkeep(ctx); err != nil {
-			l.unsettled = true
-			if !errors.Is(err, target.ErrConflict) { // the winner sees to it
-				o.Warnings = append(o.Warnings, "upkeep failed, and the next sync will try again: "+err.Error())
-			}
+		unfinished := l.Head().Unfinished
+		err := l.upkeep(ctx)
+		switch l.unsettled = err != nil; {
+		case err == nil || errors.Is(err, target.ErrConflict): // the winner sees to it
+		case unfinished && o.Err == nil:
+			o.Err = fmt.Errorf("the last commit is not yet visible to every reader: %w; sync again", explainWrite(err))
+		default:
+			o.Warnings = append(o.Warnings, "upkeep failed, and the next sync will try again: "+err.Error())
 		}
 	}
 	o.Head = l.Head()

@@ -107,6 +107,9 @@ type Head struct {
 	// Moved says that the target was copied or moved here, and its metadata names the old place.
 	// The next commit leaves nothing that does.
 	Moved bool
+	// Unfinished says that xlate's last commit is made, but some reader cannot see it until Upkeep,
+	// or the run that made it, has done the rest.
+	Unfinished bool
 	// State is the sync state of xlate's last commit, as given in Batch.State.
 	State []byte
 	// Next is the version that the next commit makes. Side files are named for it.

@@ -11,6 +11,7 @@ import (
 	"fmt"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/xlate-io/xlate/internal/scratch"
 	"github.com/xlate-io/xlate/internal/sidefile"
@@ -59,6 +60,8 @@ type check struct {
 	state   *state.State
 	scratch scratch.Dir
 	sideDir string
+	// unfinished says that a sync is between its commit and the end, or was killed there.
+	unfinished bool
 
 	mu      sync.Mutex
 	handled int64
@@ -87,15 +90,16 @@ var errMoved = errors.New("the target changes faster than it can be opened; paus
 
 // Run compares the target of a format with the source. A difference is no error.
 func Run(ctx context.Context, site syncer.Site, to string, options Options) (Report, error) {
-	const mostAttempts = 20
+	const mostAttempts, pause = 20, 5 * time.Millisecond
 	for attempt := 1; ; attempt++ {
 		c := &check{site: site, to: to, options: options, sideDir: sidefile.Dir(site.TargetRoot(), to)}
 		err := c.run(ctx)
 		c.scratch.Remove()
-		if !errors.Is(err, errMoved) || attempt == mostAttempts {
+		if !errors.Is(err, errMoved) && !c.unfinished || attempt == mostAttempts {
 			slices.Sort(c.report.Differences)
 			return c.report, err
 		}
+		time.Sleep(time.Duration(attempt) * pause)
 	}
 }
 
@@ -112,6 +116,10 @@ func (c *check) run(ctx context.Context) error {
 		return err
 	}
 	c.report.From, c.report.SyncedVersion = c.state.Format, c.state.SourceVersion
+	if c.unfinished = head.Unfinished; c.unfinished {
+		c.differs("the last sync was cut short, and some readers still see the version before it; sync again")
+		return nil
+	}
 	if head.Intruded {
 		c.differs("someone else has committed to the target")
 	}

@@ -60,6 +60,7 @@ func (w *writer) Head() target.Head {
 	head := target.Head{Standing: w.standing, Intruded: w.intruded, Location: w.table().root}
 	if w.head != nil {
 		head.State, head.Next = w.head.State, w.head.Number+1
+		head.Unfinished = w.standing == target.Owned && !w.intruded && !w.timeline.shows(w.head)
 	}
 	// Nothing that Hudi reads holds an absolute path, so a target is never Moved.
 	return head

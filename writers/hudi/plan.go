@@ -105,10 +105,6 @@ func (p *planner) notes(l layout) []string {
 	if l.synthetic() {
 		notes = append(notes, "Hudi shows one more column, "+syntheticField+", which holds each file's folder, and it skips no files by partition")
 	}
-	if l.Encodes && p.with(nullValue) != nil {
-		notes = append(notes, "some partition values are escaped and some are null, so Hudi can fail on filters of them unless you read with "+
-			"hoodie.datasource.read.file.index.listing.partition-path-prefix.analysis.enabled=false")
-	}
 	narrow := func(t model.Type) bool { return t.Kind == model.Int8 || t.Kind == model.Int16 }
 	for node := range p.table.Schema.All() {
 		stored := slices.ContainsFunc(p.census.Classes, func(class *target.Class) bool {
@@ -220,7 +216,7 @@ func (p *planner) onlyInFolder(class *target.Class) *model.Node {
 func (p *planner) fit(fields []string) (layout, []target.Finding) {
 	trial, l := planner{table: p.table, census: p.census}, layout{Fields: fields}
 	if l.hive() {
-		l.Escaped, l.Touchy = p.with(escaped) != nil, p.with(touchy) != nil
+		l.Escaped, l.Touchy = p.with(escaped) != nil, p.with(touchy|nullValue) != nil
 		l.Encodes = l.Escaped
 		trial.checkHive(l)
 		return l, trial.findings
@@ -259,7 +255,7 @@ func (p *planner) checkHive(l layout) {
 		}
 	}
 	if l.Escaped && l.Touchy {
-		p.find(p.with(touchy), 0, "change those partition values, or "+otherTarget,
-			`beside partition values that need escaping, Hudi misfilters decimals, the value "default" and characters from U+E000 on`)
+		p.find(p.with(touchy|nullValue), 0, "change those partition values, or "+otherTarget,
+			`beside partition values that need escaping, Hudi fails on nulls, and misfilters decimals, the value "default" and characters from U+E000 on`)
 	}
 }

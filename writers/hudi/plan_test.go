@@ -87,8 +87,8 @@ func TestEscapesBesideDecimalsAndNulls(t *testing.T) {
 	price := model.Field{ID: 3, Name: "price", Type: model.Type{Kind: model.Decimal, Precision: 5, Scale: 2}}
 	priced := &model.Shape{Columns: hiveShape.Columns, Partitioning: append(byP[:1:1], model.PartitionField{Field: 3, Transform: model.Identity})}
 	for want, files := range map[string][]*model.File{
-		"misfilters decimals":    {{Path: root + "/p=a%2Fb/price=1.50/a.parquet", Shape: priced, Partition: []model.Value{model.Bytes("a/b"), model.Int(150)}}},
-		"analysis.enabled=false": {file("p=a%2Fb/a.parquet"), {Path: root + "/p=__HIVE_DEFAULT_PARTITION__/b.parquet", Shape: hiveShape, Partition: make([]model.Value, 1)}},
+		"misfilters decimals": {{Path: root + "/p=a%2Fb/price=1.50/a.parquet", Shape: priced, Partition: []model.Value{model.Bytes("a/b"), model.Int(150)}}},
+		"fails on nulls":      {file("p=a%2Fb/a.parquet"), {Path: root + "/p=__HIVE_DEFAULT_PARTITION__/b.parquet", Shape: hiveShape, Partition: make([]model.Value, 1)}},
 	} {
 		w := mustOpen(t, new(storage.Memory))
 		table := &model.Table{Root: root, Schema: model.Schema{Fields: []model.Field{idField, pField, price}}, Partitioning: files[0].Shape.Partitioning}

@@ -131,6 +131,8 @@ func (w *writer) setBase(base *icebergspec.Head) {
 	case target.Owned, target.CutOver, target.Finalized:
 		w.head.Standing = stage
 	}
+	w.head.Unfinished = w.head.Standing == target.Owned && !w.head.Intruded && !w.head.Moved &&
+		base.HintText != strconv.FormatInt(base.Version, 10)
 }
 
 func isXTable(m *icebergspec.Metadata) bool {

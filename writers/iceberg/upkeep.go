@@ -26,7 +26,7 @@ func (w *writer) Upkeep(ctx context.Context, retention target.Retention) (target
 	if w.head.Standing != target.Owned || w.head.Intruded || w.head.Moved {
 		return done, nil
 	}
-	if w.base.HintText != strconv.FormatInt(w.base.Version, 10) {
+	if w.head.Unfinished {
 		if err := w.writeHint(ctx); err != nil {
 			return done, err
 		}
