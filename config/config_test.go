@@ -4,6 +4,7 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -104,19 +105,26 @@ datasets:
 
 func TestFaultsNameTheLineAndTheRemedy(t *testing.T) {
 	for file, want := range map[string]string{
-		"tables:\n  - source: /t\n    omit_colums: [a]":         `line 3: unknown key "omit_colums"; did you mean "omit_columns"?`,
-		"tables:\n  - source: /t\n    to: iceburg":              `line 3: unknown format "iceburg"; did you mean "iceberg"?`,
-		"defaults:\n  rebuild: true":                            "line 2: rebuild is for one run",
-		"tables:\n  - source: /t\n    retain: soon":             `line 3: "soon" is not a duration`,
-		"tables:\n  - source: /t\n    to: delta\n    to: hudi":  "line 4: to is given twice",
-		"tables:\n  - to: delta":                                "line 2: a table needs either source or discover",
-		"tables:\n  - source: /a/t\n  - source: /b/t":           "line 3: two tables are named t",
-		"tables:\n  - {name: ../up, source: /t}":                `line 2: "../up" cannot name a table`,
-		"tables:\n  - {source: /t, publish: 'nowhere:db.t'}":    "line 2: publish is",
-		"tables:\n  - source: ${XLATE_TEST_NO_SUCH_VARIABLE}/t": "line 2: the variable XLATE_TEST_NO_SUCH_VARIABLE is not set",
-		"catalogs:\n  lake: {type: rest}":                       "line 2: a REST catalog needs a uri",
-		"tables: /t":                                            "line 1: expected a list",
-		"# nothing":                                             "it is empty",
+		"tables:\n  - source: /t\n    omit_colums: [a]":                                     `line 3: unknown key "omit_colums"; did you mean "omit_columns"?`,
+		"tables:\n  - source: /t\n    to: iceburg":                                          `line 3: unknown format "iceburg"; did you mean "iceberg"?`,
+		"defaults:\n  rebuild: true":                                                        "line 2: rebuild is for one run",
+		"tables:\n  - source: /t\n    retain: soon":                                         `line 3: "soon" is not a duration`,
+		"tables:\n  - source: /t\n    to: delta\n    to: hudi":                              "line 4: to is given twice",
+		"tables:\n  - to: delta":                                                            "line 2: a table needs either source or discover",
+		"tables:\n  - source: /a/t\n  - source: /b/t":                                       "line 3: two tables are named t",
+		"tables:\n  - {name: ../up, source: /t}":                                            `line 2: "../up" cannot name a table`,
+		"tables:\n  - {source: /t, publish: 'nowhere:db.t'}":                                "line 2: publish is",
+		"tables:\n  - source: ${XLATE_TEST_NO_SUCH_VARIABLE}/t":                             "line 2: the variable XLATE_TEST_NO_SUCH_VARIABLE is not set",
+		"catalogs:\n  lake: {type: rest}":                                                   "line 2: a REST catalog needs a uri",
+		"catalogs:\n  lake: {type: rest, uri: 'https://me:pw@host'}":                        "line 2: uri cannot hold a password",
+		"catalogs:\n  lake: {type: rest, uri: 'localhost:8181'}":                            "line 2: uri is no address",
+		"catalogs:\n  lake: {type: glue, token: t}":                                         "line 2: a Glue catalog takes only",
+		"catalogs: {lake: {type: glue}}\ntables: [{source: 'laek:db.t'}]":                   `line 2: unknown catalog "laek"; did you mean "lake"?`,
+		"catalogs: {lake: {type: glue}}\ntables: [{source: /t, publish: 'lake:t'}]":         "line 2: publish is",
+		"catalogs: {lake: {type: glue}}\ntables: [{source: /t, publish: 'lake:a.{tabel}'}]": `did you mean "{table}"?`,
+		"catalogs: {lake: {type: glue}}\ntables: [{discover: /t, publish: 'lake:a.b'}]":     "put {table} in that name",
+		"tables: /t": "line 1: expected a list",
+		"# nothing":  "it is empty",
 	} {
 		if _, err := load(t, file, ""); !errors.Is(err, xlate.ErrUsage) || !strings.Contains(err.Error(), want) {
 			t.Errorf("%q: %v, want %q", file, err, want)
@@ -146,4 +154,17 @@ func FuzzFile(f *testing.F) {
 			t.Errorf("%v is not a usage error", err)
 		}
 	})
+}
+
+func TestResolvedShowsEveryKey(t *testing.T) {
+	for _, o := range options {
+		var table Table
+		words := []string{"withdraw", "a=b", "true", "3", "3s"}
+		if !slices.ContainsFunc(words, func(word string) bool { return o.set(&table, []string{word}) == nil }) {
+			t.Fatalf("no value suits %s", o.name)
+		}
+		if got := table.resolved(); !o.oneOff && (len(got) != 1 || got[o.key()] == nil) {
+			t.Errorf("%s resolves to %v", o.name, got)
+		}
+	}
 }

@@ -1,0 +1,219 @@
+package fleet
+
+import (
+	"fmt"
+	"net/http"
+	"slices"
+	"strconv"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/xlate-io/xlate"
+	"github.com/xlate-io/xlate/config"
+	"github.com/xlate-io/xlate/internal/catalog/catalogtest"
+	"github.com/xlate-io/xlate/internal/icebergspec"
+	"github.com/xlate-io/xlate/storage"
+)
+
+func TestEntriesFollowEveryStepWithoutBeingDropped(t *testing.T) {
+	for name, change := range map[string]func(*config.Table){
+		"delta_add_columns":   func(t *config.Table) { t.Options.IcebergVersion = 3 },
+		"delta_rename":        func(t *config.Table) { t.Options.Retain = new(time.Duration) },
+		"delta_replace_table": func(*config.Table) {},
+		"hudi_v9_cow_restore": func(*config.Table) {},
+	} {
+		inBoth(t, name, func(l *lake) {
+			table := l.process(change)
+			for more := true; more; more = l.step() {
+				r := table.Sync(l.Context())[0]
+				if r.Err != nil {
+					l.Fatal(r.Err)
+				}
+				l.shows(r)
+				if requests := l.server.Requests(); slices.Contains(requests, "drop") || slices.Contains(requests, "DeleteTable") {
+					l.Errorf("%s, step %d: %v", name, l.steps, requests)
+				}
+				if l.sync(table, xlate.StatusCurrent, ""); l.server.Requests() != nil {
+					l.Errorf("%s, step %d: a sync without a change asked the catalog", name, l.steps)
+				}
+			}
+		})
+	}
+}
+
+func TestTheNextRunRepairsWhatWasNotPublished(t *testing.T) {
+	inBoth(t, "delta_add_columns", func(l *lake) {
+		l.rest.Punctual = true
+		l.sync(l.process(), xlate.StatusSynced, "")
+		l.server.Before(func(operation string) int {
+			return map[string]int{"update": http.StatusForbidden, "UpdateTable": http.StatusForbidden}[operation]
+		})
+		table := l.process()
+		for l.step() {
+			l.sync(table, xlate.StatusFailed, "db.t is behind its target")
+		}
+		l.server.Before(nil)
+		r := l.sync(table, xlate.StatusCurrent, "")
+		if l.shows(r); len(l.entry().SnapshotLog) != len(l.read(r.MetadataFile).SnapshotLog) {
+			l.Errorf("time travel would miss snapshots: %v", l.entry().SnapshotLog)
+		}
+	})
+}
+
+func TestChangedOptionsReachTheEntry(t *testing.T) {
+	inBoth(t, "delta_appends", func(l *lake) {
+		l.sync(l.process(func(t *config.Table) { t.Options.TargetProperties = map[string]string{"ours": "1"} }), xlate.StatusSynced, "")
+		l.commit(func(m *icebergspec.Metadata) { m.Properties["theirs"] = "1" })
+		l.shows(l.sync(l.process(func(t *config.Table) { t.Options.IcebergVersion, t.Options.TargetProperties = 3, map[string]string{} }), xlate.StatusSynced, ""))
+		if p := l.entry().Properties; p["ours"] != "" || p["theirs"] == "" && l.server == &l.rest.Server {
+			l.Errorf("properties %v", p)
+		}
+		l.shows(l.sync(l.process(func(t *config.Table) { t.Options.Rebuild = true }), xlate.StatusSynced, ""))
+	})
+}
+
+func TestRacersAllSucceed(t *testing.T) {
+	inBoth(t, "delta_add_columns", func(l *lake) {
+		for more := true; more; more = l.step() {
+			var racers sync.WaitGroup
+			for range 6 {
+				racers.Go(func() {
+					if r := l.process().Sync(l.Context())[0]; r.Err != nil {
+						l.Error(r.Err)
+					}
+				})
+			}
+			racers.Wait()
+			l.shows(l.sync(l.process(unpublished), xlate.StatusCurrent, ""))
+		}
+	})
+}
+
+func TestAnotherWritersCommitStopsEverything(t *testing.T) {
+	for about, change := range map[string]func(*icebergspec.Metadata){
+		"an insert": insert,
+		"a new schema": func(m *icebergspec.Metadata) {
+			m.Schemas, m.CurrentSchemaID = append(m.Schemas, icebergspec.Schema{ID: 1, Fields: m.Schemas[0].Fields[:1]}), 1
+		},
+		"a rollback": func(m *icebergspec.Metadata) {
+			m.CurrentSnapshotID, m.Refs["main"] = &m.Snapshots[0].ID, icebergspec.Ref{SnapshotID: m.Snapshots[0].ID, Type: "branch"}
+		},
+	} {
+		inBoth(t, "delta_appends", func(l *lake) {
+			const reason = "someone else has committed"
+			table := l.process(func(t *config.Table) { t.Withdraw = true })
+			l.sync(table, xlate.StatusSynced, "")
+			l.step()
+			l.sync(table, xlate.StatusSynced, "")
+			// The commit lands between xlate's look at the entry and its update.
+			var once sync.Once
+			l.server.Before(func(operation string) int {
+				if operation == "update" || operation == "UpdateTable" {
+					once.Do(func() { l.commit(change) })
+				}
+				return 0
+			})
+			l.step()
+			l.sync(table, xlate.StatusRefused, reason)
+			theirs := *l.entry().CurrentSnapshotID
+			l.sync(table, xlate.StatusRefused, reason)
+			l.sync(l.process(func(t *config.Table) { t.Options.Rebuild = true }), xlate.StatusRefused, reason)
+			l.expect(xlate.StatusRefused, reason, append(table.Remove(l.Context()), table.Cutover(l.Context(), xlate.Checks{}))...)
+			if *l.entry().CurrentSnapshotID != theirs {
+				l.Errorf("%s was overwritten", about)
+			}
+		})
+	}
+}
+
+func TestAnEntryOfAnotherTableIsLeftAlone(t *testing.T) {
+	inBoth(t, "delta_appends", func(l *lake) {
+		other := l.sync(l.process(func(t *config.Table) { t.Options.TargetDir = "/elsewhere" }), xlate.StatusSynced, "")
+		l.sync(l.process(), xlate.StatusRefused, "is not xlate's entry for this target")
+		l.sync(l.process(unpublished), xlate.StatusSynced, "")
+		l.expect(xlate.StatusRemoved, "db.t stays", l.process().Remove(l.Context())...)
+		l.shows(other)
+	})
+}
+
+func TestARefusalIsLoudOrWithdraws(t *testing.T) {
+	inBoth(t, "delta_appends", func(l *lake) {
+		version, _ := strconv.Atoi(l.sync(l.process(), xlate.StatusSynced, "").SourceVersion)
+		next := fmt.Sprintf("%s/_delta_log/%020d.json", l.c.Table(), version+1)
+		protocol := `{"protocol":{"minReaderVersion":3,"minWriterVersion":7,"readerFeatures":["future"],"writerFeatures":["future"]}}`
+		if _, err := l.store.Put(l.Context(), next, storage.Content([]byte(protocol))); err != nil {
+			l.Fatal(err)
+		}
+		if l.sync(l.process(), xlate.StatusRefused, "db.t is stale"); l.entry() == nil {
+			l.Fatal("withdrawn unasked")
+		}
+		table := l.process(func(t *config.Table) { t.Withdraw = true })
+		l.sync(table, xlate.StatusRefused, "db.t is withdrawn")
+		l.server.Requests()
+		if l.sync(table, xlate.StatusRefused, "db.t is withdrawn"); l.entry() != nil || l.server.Requests() != nil {
+			l.Fatal("not withdrawn once and for all")
+		}
+		if err := l.store.Delete(l.Context(), next); err != nil {
+			l.Fatal(err)
+		}
+		l.shows(l.sync(table, xlate.StatusCurrent, ""))
+	})
+}
+
+func TestCutoverMovesTheEntry(t *testing.T) {
+	inBoth(t, "delta_appends", func(l *lake) {
+		ctx := l.Context()
+		l.sync(l.process(), xlate.StatusSynced, "")
+		l.step()
+		// A cutover that was killed before it reached the catalog is finished by any run.
+		l.expect(xlate.StatusCutOver, "", l.process(unpublished).Cutover(ctx, xlate.Checks{}))
+		l.shows(l.sync(l.process(), xlate.StatusCutOver, ""))
+		l.shows(l.expect(xlate.StatusUndone, "", l.process().UndoCutover(ctx)))
+		l.shows(l.expect(xlate.StatusCutOver, "", l.process().Cutover(ctx, xlate.Checks{})))
+		if path := l.entry().Properties["write.metadata.delete-after-commit.enabled"]; path != "" {
+			l.Error("the new owners' commits would delete the target's head")
+		}
+		l.commit(insert)
+		l.expect(xlate.StatusRefused, "has written", l.process().UndoCutover(ctx))
+		l.expect(xlate.StatusRefused, "was cut over", l.process().Remove(ctx)...)
+		l.sync(l.process(func(t *config.Table) { t.Withdraw = true }), xlate.StatusCutOver, "ordinary table")
+		for range 2 {
+			l.expect(xlate.StatusFinalized, "", l.process().FinalizeCutover(ctx))
+		}
+		if m := l.entry(); *m.CurrentSnapshotID != 7 || m.Properties["gc.enabled"] != "true" || m.Properties["xlate.stage"] != "finalized" {
+			l.Errorf("snapshot %d, with %v", *m.CurrentSnapshotID, m.Properties)
+		}
+	})
+}
+
+func TestFormatsThatShareAName(t *testing.T) {
+	l := newLake(t, "glue", "iceberg_partitioned", "Delta", "hudi")
+	l.sync(l.process(func(t *config.Table) { t.Options.DryRun = true }), xlate.StatusSynced, "")
+	if len(l.glue.Databases) > 0 {
+		t.Fatal("a dry run published")
+	}
+	l.sync(l.process(), xlate.StatusSynced, "")
+	tables := l.glue.Databases["db"]
+	for name, format := range map[string]string{"t": "delta", "t_hudi": "hudi"} {
+		if e := tables[name]; e == nil || e.Parameters["spark.sql.sources.provider"] != format || e.StorageDescriptor.Location != l.c.Table() || len(e.PartitionKeys) == 0 {
+			t.Fatalf("%s: %+v", name, e)
+		}
+	}
+	if len(tables["t_hudi"].Partitions) < 2 {
+		t.Errorf("partitions %v", tables["t_hudi"].Partitions)
+	}
+	onlyHudi := func(t *config.Table) { t.Options.To = []string{"hudi"} }
+	l.sync(l.process(onlyHudi), xlate.StatusCurrent, "")
+	if l.expect(xlate.StatusRemoved, "", l.process(onlyHudi).Remove(t.Context())...); len(tables) != 1 || tables["t"] == nil {
+		t.Errorf("left %v", tables)
+	}
+
+	// Someone's own entry for the same files is theirs, unless it is adopted.
+	tables["t"] = &catalogtest.GlueTable{Name: "t", Parameters: map[string]string{"table_type": "delta"}, StorageDescriptor: tables["t"].StorageDescriptor}
+	onlyDelta := func(t *config.Table) { t.Options.To = []string{"delta"} }
+	l.sync(l.process(onlyDelta), xlate.StatusRefused, "not xlate's entry")
+	l.sync(l.process(onlyDelta, func(t *config.Table) { t.Options.Adopt = true }), xlate.StatusCurrent, "")
+	l.sync(l.process(onlyDelta), xlate.StatusCurrent, "")
+	l.sync(l.process(onlyDelta, func(t *config.Table) { t.Publish = "rest:db.t" }), xlate.StatusCurrent, "only Iceberg")
+}
