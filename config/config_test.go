@@ -123,6 +123,10 @@ func TestFaultsNameTheLineAndTheRemedy(t *testing.T) {
 		"catalogs: {lake: {type: glue}}\ntables: [{source: /t, publish: 'lake:t'}]":         "line 2: publish is",
 		"catalogs: {lake: {type: glue}}\ntables: [{source: /t, publish: 'lake:a.{tabel}'}]": `did you mean "{table}"?`,
 		"catalogs: {lake: {type: glue}}\ntables: [{discover: /t, publish: 'lake:a.b'}]":     "put {table} in that name",
+		"tables:\n\t- source: /t":                                                           "line 2 is indented with a tab",
+		"```yaml\ntables:\n```":                                                             "line 1 is a Markdown fence",
+		"defaults:\n  retain:\u00a01d\n  to: delta":                                         "line 2 has a no-break space",
+		"catalogs:\n  lake: {type: rest, token: ${T}}":                                      "line 2 has a value with braces",
 		"tables: /t": "line 1: expected a list",
 		"# nothing":  "it is empty",
 	} {

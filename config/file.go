@@ -3,8 +3,10 @@ package config
 import (
 	"bytes"
 	"errors"
+	"fmt"
 	"io"
 	"os"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -75,12 +77,32 @@ func readYAML(path string) (*yaml.Node, error) {
 	if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
 		return nil, errors.New("it is empty; list the tables under tables:")
 	} else if err != nil {
-		return nil, err
+		return nil, explainSyntax(data, err)
 	}
 	if err := decoder.Decode(&second); !errors.Is(err, io.EOF) && (err != nil || !isNull(second.Content[0])) {
 		return nil, errors.New("it holds several YAML documents; join them into one")
 	}
 	return document.Content[0], nil
+}
+
+// slips are the usual causes of a syntax error, of which the parser's own message names none.
+var slips = []struct {
+	pattern *regexp.Regexp
+	cause   string
+}{
+	{regexp.MustCompile("(?m)^ *\t"), "is indented with a tab; use spaces"},
+	{regexp.MustCompile("(?m)^```"), "is a Markdown fence; delete it"},
+	{regexp.MustCompile("(?m)^[^#\n]*\u00a0"), "has a no-break space, as pasted text may; use a plain one"},
+	{regexp.MustCompile(`(?m)^[^#\n]*: [{\[][^"'\n]*\w[:._]\{|^[^#\n]*: [{\[][^"'\n]*\$\{`), "has a value with braces inside { } or [ ]; put that value in quotes"},
+}
+
+func explainSyntax(data []byte, err error) error {
+	for _, slip := range slips {
+		if at := slip.pattern.FindIndex(data); at != nil {
+			return fmt.Errorf("line %d %s (%w)", 1+bytes.Count(data[:at[0]], []byte("\n")), slip.cause, err)
+		}
+	}
+	return err
 }
 
 func optionKeys() (keys []string) {

@@ -29,6 +29,8 @@ type listing struct {
 	// settled identifies the result that the entry was last brought in line with. It is "" if the
 	// entry must be looked at before the target is synced.
 	settled string
+	// theirs says that new owners have written to the entry after a cutover. There is no way back from that.
+	theirs bool
 }
 
 func (l *listing) String() string { return l.in + ":" + l.name.String() }
@@ -211,12 +213,4 @@ func (p *publisher) objection() error {
 		return model.Refuse("save what they wrote, then drop the entry without purge, and sync again", "someone else has committed to %s through the catalog", p.listing)
 	}
 	return nil
-}
-
-// check looks at the entry, and returns any objection.
-func (p *publisher) check(ctx context.Context) error {
-	if err := p.look(ctx); err != nil {
-		return err
-	}
-	return p.objection()
 }

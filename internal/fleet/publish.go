@@ -19,16 +19,24 @@ const mostConflicts = 50
 // admit returns an error if the target must not be synced. Its cleanup could delete files that
 // another writer's commit in the catalog builds on, so a catalog that cannot be asked stops it too.
 func (p *publisher) admit(ctx context.Context) error {
-	if p.settled != "" {
+	switch {
+	case p.theirs:
+		return errHandedOver
+	case p.settled != "":
 		return nil
 	}
-	return p.check(ctx)
+	if err := p.look(ctx); err != nil {
+		return err
+	}
+	err := p.objection()
+	p.theirs = errors.Is(err, errHandedOver)
+	return err
 }
 
 // handedOver returns the result for a target whose entry has new owners.
 func (p *publisher) handedOver() xlate.Result {
 	return xlate.Result{
-		Table: p.site.Source, From: p.table.Options.From, To: p.format, Status: xlate.StatusCutOver, Location: p.location(), MetadataFile: p.entry.MetadataFile,
+		Table: p.site.Source, From: p.table.Options.From, To: p.format, Status: xlate.StatusCutOver, Location: p.location(),
 		Warnings: []string{fmt.Sprintf("this target was cut over: %s is an ordinary table now, and no longer follows its source", p.listing)},
 	}
 }

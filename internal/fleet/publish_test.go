@@ -61,6 +61,19 @@ func TestTheNextRunRepairsWhatWasNotPublished(t *testing.T) {
 	})
 }
 
+func TestTimeTravelDoesNotBridgeSnapshotsThatTheEntryNeverSaw(t *testing.T) {
+	l := newLake(t, "rest", "hudi_v9_cow_restore", "iceberg")
+	l.sync(l.process(), xlate.StatusSynced, "")
+	for l.step() {
+		l.process(unpublished).Sync(t.Context())
+	}
+	r := l.sync(l.process(), xlate.StatusCurrent, "")
+	target := l.read(r.MetadataFile)
+	if l.shows(r); len(target.SnapshotLog) == len(target.Snapshots) || len(l.entry().SnapshotLog) != len(target.SnapshotLog) {
+		t.Errorf("of %d snapshots, the entry logs %v and the target %v", len(target.Snapshots), l.entry().SnapshotLog, target.SnapshotLog)
+	}
+}
+
 func TestChangedOptionsReachTheEntry(t *testing.T) {
 	inBoth(t, "delta_appends", func(l *lake) {
 		l.sync(l.process(func(t *config.Table) { t.Options.TargetProperties = map[string]string{"ours": "1"} }), xlate.StatusSynced, "")

@@ -178,6 +178,12 @@ func (u change) apply(m *icebergspec.Metadata) error {
 		}
 	case "remove-snapshots":
 		m.Snapshots = slices.DeleteFunc(m.Snapshots, func(s icebergspec.Snapshot) bool { return slices.Contains(u.SnapshotIDs, s.ID) })
+		for i, item := range slices.Backward(m.SnapshotLog) {
+			if m.Snapshot(item.SnapshotID) == nil {
+				m.SnapshotLog = m.SnapshotLog[i+1:]
+				break
+			}
+		}
 	case "set-snapshot-ref":
 		if m.Refs[u.RefName] = (icebergspec.Ref{SnapshotID: u.SnapshotID, Type: u.Type}); u.RefName == icebergspec.MainBranch {
 			m.CurrentSnapshotID = &u.SnapshotID

@@ -21,6 +21,7 @@ type commit struct {
 	Updates      []object `json:"updates"`
 
 	have, want *icebergspec.Metadata
+	earliest   int64
 	schemaID   int   // the current one, after the updates so far
 	main       int64 // the snapshot that the commit makes current, or 0
 	last       bool  // after it, the entry lacks nothing
@@ -31,8 +32,10 @@ type commit struct {
 // one snapshot, since a catalog logs only the last of a commit, and time travel goes by that log.
 // No snapshot is given a time before earliest.
 func nextCommit(have, want *icebergspec.Metadata, earliest int64) *commit {
-	c := &commit{have: have, want: want, schemaID: have.CurrentSchemaID}
-	c.require()
+	c := &commit{have: have, want: want, earliest: earliest, schemaID: have.CurrentSchemaID}
+	if c.require(); c.markGap() {
+		return c
+	}
 	if want.FormatVersion > have.FormatVersion {
 		c.add("upgrade-format-version", object{"format-version": want.FormatVersion})
 	}
@@ -40,7 +43,7 @@ func nextCommit(have, want *icebergspec.Metadata, earliest int64) *commit {
 		c.add("set-location", object{"location": want.Location})
 	}
 	c.addSchemasAndSpecs()
-	schemaID, specID := c.addSnapshots(earliest)
+	schemaID, specID := c.addSnapshots()
 	c.useSchema(schemaID)
 	if specID != have.DefaultSpecID {
 		c.add("set-default-spec", object{"spec-id": specID})
@@ -67,6 +70,31 @@ func (c *commit) require() {
 	}
 }
 
+// markGap allows for snapshots that expired before the entry saw them. Time travel to those would
+// give the entry's older rows, so the catalog's log must end here. It does once a snapshot in it is
+// removed, so the commit adds one for the next to remove: the current rows, under the lost id.
+func (c *commit) markGap() bool {
+	missing, current := missingSnapshots(c.have, c.want), c.have.Current()
+	if len(missing) == 0 || missing[0].SequenceNumber <= c.have.LastSequenceNumber+1 || missing[0].ParentID == nil ||
+		current == nil || c.want.Snapshot(current.ID) == nil {
+		return false
+	}
+	s := *current
+	s.ID, s.ParentID, s.SequenceNumber = *missing[0].ParentID, &current.ID, missing[0].SequenceNumber-1
+	if s.TimestampMS = current.TimestampMS + 1; c.have.FormatVersion >= 3 {
+		s.FirstRowID, s.AddedRows = c.have.NextRowID, new(int64)
+	}
+	c.addSnapshot(s)
+	c.add("set-snapshot-ref", object{"ref-name": icebergspec.MainBranch, "type": icebergspec.Branch, "snapshot-id": s.ID})
+	return true
+}
+
+func (c *commit) addSnapshot(s icebergspec.Snapshot) {
+	c.main, c.backdated = s.ID, c.backdated || s.TimestampMS < c.have.LastUpdatedMS
+	s.TimestampMS = max(s.TimestampMS, c.earliest)
+	c.add("add-snapshot", object{"snapshot": s})
+}
+
 func (c *commit) useSchema(id int) {
 	if id != c.schemaID {
 		c.schemaID = id
@@ -90,19 +118,16 @@ func (c *commit) addSchemasAndSpecs() {
 
 // addSnapshots adds the next snapshot that the entry can stop at, and any before it. It returns the
 // schema and the spec that are to be current then.
-func (c *commit) addSnapshots(earliest int64) (schemaID, specID int) {
+func (c *commit) addSnapshots() (schemaID, specID int) {
 	missing := missingSnapshots(c.have, c.want)
 	nextRow := *cmp.Or(c.have.NextRowID, new(int64))
 	for i, s := range missing {
-		c.backdated = c.backdated || s.TimestampMS < c.have.LastUpdatedMS
-		s.TimestampMS = max(s.TimestampMS, earliest)
 		if c.want.FormatVersion >= 3 {
 			// The catalog counts row ids by adding, so a snapshot also claims those of any that it never saw.
 			end := max(nextRow, *cmp.Or(s.FirstRowID, new(int64))+*cmp.Or(s.AddedRows, new(int64)))
 			s.FirstRowID, s.AddedRows, nextRow = new(nextRow), new(end-nextRow), end
 		}
-		c.add("add-snapshot", object{"snapshot": s})
-		if c.main = s.ID; i == len(missing)-1 || s.SchemaID == nil || c.want.Schema(*s.SchemaID) == nil {
+		if c.addSnapshot(s); i == len(missing)-1 || s.SchemaID == nil || c.want.Schema(*s.SchemaID) == nil {
 			continue
 		}
 		for _, spec := range slices.Backward(c.want.Specs) {
