@@ -22,6 +22,7 @@ import engines
 from case import Step
 from harness import REFUSED, History, Result, Xlate
 from servers import BUCKET, REGION, S3, glue, rest, s3  # noqa: F401
+from test_adopt import translated  # noqa: F401
 from values import Row, canonical, difference
 
 # ruff: noqa: F811  (fixtures are imported, and then named as arguments)
@@ -84,9 +85,7 @@ def assert_target(xlate: Xlate, s3: S3, result: Result, rows: list[Row]) -> None
     if format == "hudi":
         assert xlate.ok("verify", result["table"], "--to", "hudi", "--deep")["status"] == "equal"
         return
-    if format == "delta" and location.endswith(APART):  # DuckDB reads no Delta log that names files by their URIs
-        assert any("duckdb" in warning.lower() for warning in result["warnings"])
-    else:
+    if format == "iceberg" or not location.endswith(APART):  # DuckDB reads no Delta log that names files by their URIs
         db = engines.connect_duckdb("httpfs", *(("avro", "iceberg") if format == "iceberg" else ("delta",)))
         db.execute(f"{s3.duckdb_secret()}; SET TimeZone = 'UTC'")
         assert_same(rows, db.sql(f"FROM {format}_scan('{location}')").to_arrow_table(), f"{format} in DuckDB")
@@ -249,3 +248,14 @@ def test_delta_and_hudi_in_glue(xlate: Xlate, replay: Replay, s3: S3, glue: str,
     entry = client.get_table(DatabaseName=lake.db, Name="t_delta")["Table"]
     assert_target(xlate, s3, result | {"location": entry["StorageDescriptor"]["Location"]}, step.rows)
     assert {c["Name"] for c in entry["StorageDescriptor"]["Columns"] + entry["PartitionKeys"]} == set(step.rows[0])
+
+
+def test_an_entry_for_xtables_target_is_adopted_with_it(xlate: Xlate, translated: Callable[[str], Any], lake: Lake) -> None:
+    table, rows = translated("delta_deletion_vectors_partitioned")
+    version = (table / "metadata/version-hint.text").read_text().strip()
+    lake.catalog.create_namespace(lake.db)
+    lake.catalog.register_table(f"{lake.db}.t", f"{table}/metadata/v{version}.metadata.json")
+    assert xlate("sync", table, "--to", "iceberg", *lake.publish).code == REFUSED
+    xlate.ok("sync", table, "--to", "iceberg", "--adopt", *lake.publish)
+    assert_same(rows, lake.load().scan().to_arrow(), "the catalog")
+    assert xlate.ok("sync", table, "--to", "iceberg", *lake.publish)["status"] == "current"

@@ -69,6 +69,8 @@ type Entry struct {
 	// MetadataFile is an Iceberg table's pointer. Metadata is its content, if the catalog gave that.
 	MetadataFile string
 	Metadata     *icebergspec.Metadata
+	// Stamp is that of the Table that was last put in full, if the catalog keeps it.
+	Stamp string
 	// Broken is set if the catalog cannot read the file that it points at. Its text may name the file.
 	Broken error
 	// Detail is the catalog's own.
@@ -80,6 +82,8 @@ type Table struct {
 	Format   string
 	Location string
 	Stage    target.Standing
+	// Stamp identifies the version of a Delta or Hudi table, so that a later run need not read it.
+	Stamp string
 	// Schema has the partition columns too. If it is empty, the entry keeps its columns.
 	Schema model.Schema
 

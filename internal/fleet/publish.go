@@ -2,6 +2,7 @@ package fleet
 
 import (
 	"context"
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"math/rand/v2"
@@ -111,11 +112,18 @@ func (p *publisher) align(ctx context.Context, r *xlate.Result, contested bool) 
 }
 
 func (p *publisher) put(ctx context.Context, t syncer.Target, contested bool) error {
+	var stamp string
+	if head := t.Head(); p.format != catalog.Iceberg { // whose entry names its version itself
+		stamp = fmt.Sprintf("%s-%.12x", head.Standing, sha256.Sum256(head.State))
+		if p.entry != nil && p.entry.Stamp == stamp && !contested {
+			return nil
+		}
+	}
 	table, err := p.describe(ctx, t)
 	if err != nil {
 		return err
 	}
-	table.Contested = contested
+	table.Stamp, table.Contested = stamp, contested
 	err = p.catalog.Put(ctx, p.name, p.entry, table)
 	p.listed = p.listed || err == nil
 	return err

@@ -74,6 +74,20 @@ func TestTimeTravelDoesNotBridgeSnapshotsThatTheEntryNeverSaw(t *testing.T) {
 	}
 }
 
+func TestANewProcessChecksAnEntryCheaply(t *testing.T) {
+	for to, name := range map[string]string{"iceberg": "delta_partitioned", "hudi": "delta_partitioned", "delta": "iceberg_add_columns"} {
+		l := newLake(t, "glue", name, to)
+		for more := true; more; more = l.step() {
+			l.sync(l.process(), xlate.StatusSynced, "")
+			l.server.Requests()
+			extra := l.sync(l.process(), xlate.StatusCurrent, "").Requests - l.sync(l.process(unpublished), xlate.StatusCurrent, "").Requests
+			if requests := l.server.Requests(); extra > 4 || len(requests) != 1 {
+				t.Errorf("to %s, step %d: %d more requests to the store, and %v", to, l.steps, extra, requests)
+			}
+		}
+	}
+}
+
 func TestChangedOptionsReachTheEntry(t *testing.T) {
 	inBoth(t, "delta_appends", func(l *lake) {
 		l.sync(l.process(func(t *config.Table) { t.Options.TargetProperties = map[string]string{"ours": "1"} }), xlate.StatusSynced, "")

@@ -29,6 +29,7 @@ const (
 	providerKey    = "spark.sql.sources.provider"
 	sparkSchemaKey = "spark.sql.sources.schema"
 	digestKey      = "xlate.digest"
+	stampKey       = "xlate.stamp"
 	// partitionsKey is the digest of a Hudi table's partitions. It is absent while they are changed.
 	partitionsKey = "xlate.partitions"
 )
@@ -52,7 +53,7 @@ func formatOf(t *types.Table) string {
 }
 
 func entryOf(t *types.Table) *catalog.Entry {
-	e := &catalog.Entry{Format: formatOf(t), Stage: target.Standing(t.Parameters[catalog.StageKey]), Detail: t}
+	e := &catalog.Entry{Format: formatOf(t), Stage: target.Standing(t.Parameters[catalog.StageKey]), Stamp: t.Parameters[stampKey], Detail: t}
 	if s := t.StorageDescriptor; s != nil {
 		e.Location = aws.ToString(s.Location)
 		if s.SerdeInfo != nil && e.Format != catalog.Iceberg {
@@ -97,6 +98,9 @@ func inputOf(ctx context.Context, name catalog.Name, have *types.Table, table *c
 		in.StorageDescriptor.SerdeInfo.Parameters["hoodie.metadata.enable"] = "true"
 	}
 	in.Parameters[digestKey] = digest(in)
+	if table.Stamp != "" {
+		in.Parameters[stampKey] = table.Stamp
+	}
 	if have != nil {
 		carryOver(have, in)
 	}

@@ -198,7 +198,7 @@ func (g *glue) Put(ctx context.Context, name catalog.Name, old *catalog.Entry, t
 		if table.Format == catalog.Hudi {
 			return c.putPartitioned(ctx, name, have, want, table)
 		}
-		if shows(have, want) {
+		if shows(have, want) && have.Parameters[stampKey] == want.Parameters[stampKey] {
 			return nil
 		}
 		return c.putTable(ctx, name, have, want)

@@ -25,7 +25,10 @@ const (
 func (c *client) putPartitioned(ctx context.Context, name catalog.Name, have *types.Table, want *types.TableInput, table *catalog.Table) error {
 	sum := digest([]any{want.Parameters[digestKey], table.Partitions})
 	if shows(have, want) && have.Parameters[partitionsKey] == sum && !table.Contested {
-		return nil
+		if have.Parameters[stampKey] == table.Stamp {
+			return nil
+		}
+		return c.putTable(ctx, name, have, want)
 	}
 	sameKey := func(a, b types.Column) bool {
 		return strings.EqualFold(aws.ToString(a.Name), aws.ToString(b.Name)) && aws.ToString(a.Type) == aws.ToString(b.Type)
@@ -37,6 +40,7 @@ func (c *client) putPartitioned(ctx context.Context, name catalog.Name, have *ty
 	}
 	if !shows(have, want) || have.Parameters[partitionsKey] != "" {
 		delete(want.Parameters, partitionsKey)
+		delete(want.Parameters, stampKey)
 		err := c.putTable(ctx, name, have, want)
 		if err == nil {
 			have, err = c.getTable(ctx, name) // for its version id
@@ -53,7 +57,7 @@ func (c *client) putPartitioned(ctx context.Context, name catalog.Name, have *ty
 			return err
 		}
 	}
-	want.Parameters[partitionsKey] = sum
+	want.Parameters[partitionsKey], want.Parameters[stampKey] = sum, table.Stamp
 	return c.putTable(ctx, name, have, want)
 }
 
