@@ -10,6 +10,7 @@ import (
 	"github.com/xlate-io/xlate/model"
 	"github.com/xlate-io/xlate/readers"
 	"github.com/xlate-io/xlate/readers/delta"
+	"github.com/xlate-io/xlate/storage"
 )
 
 // bindings spells a shape as "column:field ...".
@@ -142,8 +143,8 @@ func TestStatisticsArrive(t *testing.T) {
 			if slices.ContainsFunc(f.Stats, func(s model.Stats) bool { return s.Min.IsNull() || s.Max.IsNull() || !s.Nulls.Known }) {
 				t.Errorf("%s lacks statistics: %v", path, f.Stats)
 			}
-			if f.Shape.Assumed == strings.Contains(name, "mapped") {
-				t.Errorf("%s: only a mapped table's should come from the footer", path)
+			if f.Shape.Assumed == (strings.Contains(name, "mapped") || strings.Contains(name, "rust")) {
+				t.Errorf("%s: only a mapped table's and delta-rs's should come from the footer", path)
 			}
 		}
 	}
@@ -156,6 +157,22 @@ func TestRecordedOpensNoDataFile(t *testing.T) {
 		files := liveFiles(t, r, must(r.Table(t.Context(), r.Head().Position, nil)))
 		if n := store.count(".parquet"); n != 0 || len(files) != 1 {
 			t.Errorf("%s: %d files were listed, and %d opened", name, len(files), n)
+		}
+	}
+}
+
+func TestFilesOfDeltaRSAreNotAssumed(t *testing.T) {
+	for _, synced := range []bool{false, true} {
+		x := &fixture{t: t}
+		x.commit("WRITE", plainHeader, x.data("first", "", "a=1"))
+		if synced {
+			x.table()
+		}
+		info := `{"commitInfo":{"operation":"WRITE","engineInfo":"delta-rs:py-1.7.0"}}`
+		must(x.Put(t.Context(), logFile(1), storage.Content([]byte(info+"\n"+x.data("second", "", "a#9=2")))))
+		r, table := x.table()
+		if shape := liveFiles(t, r, table)["/t/second"].Shape; shape.Assumed || shape.Columns[0].ID != 9 {
+			t.Errorf("after a sync %t: got %+v, want the file's own field id 9", synced, shape)
 		}
 	}
 }

@@ -60,7 +60,7 @@ func (r *reader) viewAt(ctx context.Context, segment *deltalog.Segment, raw json
 		return nil, err
 	}
 	v := known
-	if known == nil || found.Protocol != known.Protocol || found.Metadata != known.Metadata {
+	if known == nil || found.Protocol != known.Protocol || found.Metadata != known.Metadata || found.imported && known.Files != foreign {
 		if v, err = r.nextView(known, found, segment.Version); err != nil {
 			return nil, err
 		}
@@ -88,7 +88,7 @@ type header struct {
 	deltalog.Action
 	uri      string // of the file that has the metadata
 	followed bool   // the way from the remembered version was open
-	imported bool   // a commit took in files that were written for another table
+	imported bool   // a commit took in files that were written for another table, or may look so
 }
 
 // header searches the commits since the remembered version, if that is an ancestor, and otherwise
@@ -114,7 +114,14 @@ func (r *reader) header(ctx context.Context, segment *deltalog.Segment, since mo
 	if err := h.search(ctx, r.log, segment.Version, segment.First()); err != nil || h.Protocol != nil && h.Metadata != nil {
 		return h, err
 	}
-	// Only the checkpoint is left to look in.
+	// Only the checkpoint is left to look in. It does not say who wrote its files, but its commit may.
+	if segment.Checkpoint != nil && segment.First() > segment.Version {
+		commit, err := r.log.Commit(ctx, segment.Version)
+		if err != nil && !errors.Is(err, deltalog.ErrGap) {
+			return h, err
+		}
+		h.imported = err == nil && keepsForeignIDs(commit)
+	}
 	rest := deltalog.Segment{Log: r.log, Version: segment.First() - 1, Checkpoint: segment.Checkpoint}
 	protocol, metadata, err := rest.Header(ctx)
 	if err == nil && h.Metadata == nil {
@@ -137,6 +144,7 @@ func (h *header) search(ctx context.Context, log *deltalog.Log, newest, oldest i
 		if err != nil {
 			return err
 		}
+		h.imported = h.imported || keepsForeignIDs(commit)
 		if here.Metadata != nil {
 			operation := operationOf(commit)
 			h.imported = h.imported || operation == "CONVERT" || operation == "CLONE"
