@@ -38,13 +38,18 @@ type Encoding uint16
 
 // The encodings. Their numbers are stored in targets.
 const (
-	TwoLevel Encoding = 1 << iota // a list whose repeated node is the element itself
-	Int96                         // a timestamp in twelve bytes
-	Millis                        // a time or timestamp in milliseconds
-	Julian                        // a date or timestamp in Spark's legacy calendar, that may be old enough to shift
-	Unsigned                      // an integer; Type is the smallest signed one that holds it
-	Shredded                      // a variant with typed sub-columns
+	TwoLevel  Encoding = 1 << iota // a list whose repeated node is the element itself
+	Int96                          // a timestamp in twelve bytes
+	Millis                         // a time or timestamp in milliseconds
+	Julian                         // a date or timestamp in Spark's legacy calendar, that may be old enough to shift
+	Unsigned                       // an integer; Type is the smallest signed one that holds it
+	Shredded                       // a variant with typed sub-columns
+	OddGroup                       // a map or three-level list whose repeated group is not called key_value or list
+	ArrowView                      // a top-level column that the footer tells Arrow to read as, or with, a view type
 )
+
+// FooterOnly holds the encodings that leave the pages as they usually are, so that a new footer is rid of them.
+const FooterOnly = TwoLevel | OddGroup | ArrowView
 
 // All yields every column, each before its children.
 func (s *Shape) All() iter.Seq[*Column] {

@@ -24,9 +24,17 @@ var (
 			{Engine: Snowflake, Effect: "does not support them", Evidence: snowflakeDelta},
 		},
 	})
+	DeltaOddLists = declare(Limit{
+		Format: "delta", What: "lists whose repeated group has an unusual name",
+		Faults: []Fault{{Engine: DuckDB, Effect: "reads null elements", Evidence: "DuckDB 1.5.5, with a group called bag"}},
+	})
 	DeltaColumnsByID = declare(Limit{
 		Format: "delta", What: "columns that only their field ids tell apart",
 		Faults: []Fault{{Engine: DuckDB, Effect: "matches columns by name, and reads null", Evidence: "iceberg_rename, iceberg_drop_and_add"}},
+	})
+	DeltaPartitionAfterRename = declare(Limit{
+		Format: "delta", What: "a partition column that follows a renamed column",
+		Faults: []Fault{{Engine: DuckDB, Effect: "reads null", Native: true, Evidence: "delta_mapped_partitioned"}},
 	})
 	DeltaNameCase = declare(Limit{
 		Format: "delta", What: "a column whose name differs in case from file to file",
@@ -50,6 +58,14 @@ var (
 	DeltaVariant = declare(Limit{
 		Format: "delta", What: "variant columns",
 		Faults: []Fault{{Engine: Spark, Effect: "fails before Spark 4", Evidence: deltaProbes}},
+	})
+	DeltaShredding = declare(Limit{
+		Format: "delta", What: "shredded variants",
+		Faults: []Fault{{Engine: DuckDB, Effect: "refuses the table", Native: true, Evidence: "DuckDB 1.5.5 lacks the feature variantShredding"}},
+	})
+	DeltaObjectsElsewhere = declare(Limit{
+		Format: "delta", What: "objects on S3 outside the table's root", Remedy: "keep the target in the folder that holds the files",
+		Faults: []Fault{{Engine: DuckDB, Effect: "cannot find them", Evidence: "DuckDB 1.5.5 appends their URIs to the root"}},
 	})
 	DeltaVectors = declare(Limit{
 		Format: "delta", What: "deletion vectors in the log or below _xlate",

@@ -24,6 +24,12 @@ var (
 			{Engine: Spark, Effect: "fails on every column", Evidence: "Iceberg 1.11.0, on files that Hudi 0.15.0 wrote"},
 		},
 	})
+	IcebergOddGroups = declare(Limit{
+		Format: "iceberg", What: "lists and maps whose repeated group has an unusual name, in files without field ids",
+		Faults: []Fault{
+			{Engine: DuckDB, Effect: "fails or reads null elements", Evidence: "DuckDB 1.5.5, on maps that delta-rs 1.7.0 wrote"},
+		},
+	})
 	IcebergNullListsOfStructs = declare(Limit{
 		Format: "iceberg", What: "lists and maps of structs",
 		Faults: []Fault{
@@ -113,6 +119,12 @@ var (
 		Format: "iceberg", What: "instants that are stored without a zone, as in INT96", Remedy: microsRemedy,
 		Faults: []Fault{
 			{Engine: DuckDB, Effect: "shifts them unless its TimeZone is UTC", Native: true, Evidence: "DuckDB 1.5.5, with TimeZone set to Asia/Tokyo"},
+		},
+	})
+	IcebergArrowViews = declare(Limit{
+		Format: "iceberg", What: "strings and binaries that the footer marks as Arrow views",
+		Faults: []Fault{
+			{Engine: PyIceberg, Effect: "can fail", Evidence: "PyIceberg 0.12.0, on files that an UPDATE in delta-rs 1.7.0 wrote"},
 		},
 	})
 	IcebergUnsigned = declare(Limit{

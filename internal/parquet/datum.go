@@ -8,6 +8,7 @@ type Datum struct {
 	Value model.Value // of a type without fields
 	// Items holds a struct's members, a list's elements, a map's keys and values in turn, or a
 	// variant's metadata and value. It is empty, but not nil, for an empty list or map.
+	// A shredded variant has more items, and cannot be written.
 	Items []Datum
 }
 

@@ -34,11 +34,14 @@ type scratch struct {
 	Footer
 	createdBy string
 	faults    faults
+	arrow     string // the last Arrow schema, and what arrowViews made of it
+	views     []int
 }
 
 type bindingKey struct {
 	layout *layout
 	julian string
+	views  string
 }
 
 // A binding is what the files of one layout have in common.
@@ -82,7 +85,10 @@ func (d *Describer) describe(ctx context.Context, f *model.File, withStats bool)
 		return err
 	}
 	d.adjustGuess(guess, int64(len(s.raw)))
-	b, err := d.bindingOf(&s.Footer)
+	if arrow, _ := s.value(arrowSchemaKey); s.arrow != string(arrow) {
+		s.arrow, s.views = string(arrow), arrowViews(arrow)
+	}
+	b, err := d.bindingOf(&s.Footer, s.views)
 	if err != nil {
 		return err
 	}
@@ -143,10 +149,13 @@ func (d *Describer) layoutOf(raw []byte) (*layout, error) {
 	return l, err
 }
 
-func (d *Describer) bindingOf(f *Footer) (*binding, error) {
+func (d *Describer) bindingOf(f *Footer, views []int) (*binding, error) {
 	key := bindingKey{layout: f.layout}
 	if len(f.julian) > 0 {
 		key.julian = fmt.Sprint(f.julian)
+	}
+	if len(views) > 0 {
+		key.views = fmt.Sprint(views)
 	}
 	d.mu.Lock()
 	defer d.mu.Unlock()
@@ -158,6 +167,11 @@ func (d *Describer) bindingOf(f *Footer) (*binding, error) {
 		return nil, fmt.Errorf("%s: %w", f.uri, errOtherColumns)
 	}
 	nameVariants(f.layout.parts, bound, d.schema.ByID())
+	for _, i := range views {
+		if i < len(bound) {
+			bound[i].Encoding |= model.ArrowView
+		}
+	}
 	// Schemas that differ only in what the model leaves out, such as the root's name, share a shape.
 	text, err := json.Marshal(bound)
 	if err != nil {

@@ -104,6 +104,8 @@ func columnsOf(parts []*part, julian []int) []model.Column {
 			if p.items == n {
 				c.Children[0].ID = 0 // the one id is the list's
 			}
+		case p.kind == model.List && p.items.name != listItems, p.kind == model.Map && p.items.name != mapItems:
+			c.Encoding = model.OddGroup
 		case p.kind == model.Variant:
 			c.Encoding = variantEncoding(n)
 		case n.physical != group:

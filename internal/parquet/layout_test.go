@@ -43,7 +43,7 @@ func TestOlderListsAndMaps(t *testing.T) {
 	}
 	list := func(items *node) *node { return of(model.List, optional, "xs", items) }
 	for want, n := range map[string]*node{
-		"xs:list<array:int32>":                 list(repeatedGroup("bag", leaf(optional, "array"))),
+		"xs:list*<array:int32>":                list(repeatedGroup("bag", leaf(optional, "array"))),
 		"xs:list*<e:int32>":                    list(leaf(repeated, "e")),
 		"xs:list*<e:struct<a:int32 b:int32>>":  list(repeatedGroup("e", leaf(required, "a"), leaf(optional, "b"))),
 		"xs:list*<array:struct<a:int32>>":      list(repeatedGroup("array", leaf(required, "a"))),
@@ -53,7 +53,7 @@ func TestOlderListsAndMaps(t *testing.T) {
 		"xs:list*<xs:int32>":                   leaf(repeated, "xs"),
 		"xs:list*<xs:struct<a:int32>>":         repeatedGroup("xs", leaf(optional, "a")),
 		"xs:invalid":                           list(leaf(optional, "e")),
-		"m:map<k:int32 v:int32>":               of(model.Map, optional, "m", of(model.Map, repeated, "map", leaf(required, "k"), leaf(optional, "v"))),
+		"m:map*<k:int32 v:int32>":              of(model.Map, optional, "m", of(model.Map, repeated, "map", leaf(required, "k"), leaf(optional, "v"))),
 		"m:invalid":                            of(model.Map, optional, "m", repeatedGroup("key_value", leaf(required, "key"))),
 		"v:variant*":                           of(model.Variant, optional, "v", leaf(required, variantMetadata), leaf(optional, variantTyped)),
 	} {
@@ -63,10 +63,10 @@ func TestOlderListsAndMaps(t *testing.T) {
 		}
 		_, to := OwnSchema(old.columns)
 		for c := range (&model.Shape{Columns: to}).All() {
-			c.Encoding &^= model.TwoLevel
+			c.Encoding &^= model.FooterOnly
 		}
 		standard := newLayout(of(model.Struct, required, "root", relabelAll(old.parts, to)...))
-		if got := describe(standard.columns); got != strings.ReplaceAll(want, "list*", "list") || levels(standard) != levels(old) {
+		if got := describe(standard.columns); got != strings.ReplaceAll(want, "*<", "<") || levels(standard) != levels(old) {
 			t.Errorf("%s at levels %s was relabelled as %s at %s", want, levels(old), got, levels(standard))
 		}
 	}

@@ -178,14 +178,27 @@ func (s *scan) items(a *assembler, f *model.Field, c *model.Column) error {
 
 func (s *scan) variant(a *assembler, f *model.Field) error {
 	n := a.part.node
+	if n.child(variantTyped) != nil && a.part.items == nil {
+		return s.shredded(a)
+	}
 	for _, name := range []string{variantMetadata, variantValue} {
 		child := n.child(name)
-		if child == nil || child.physical != physByteArray || child.repetition == repeated || a.part.items != nil || n.child(variantTyped) != nil {
-			return model.Refuse("write the table without variant shredding", "column %s of %s is not a plain variant", f.Name, s.file.uri)
+		if child == nil || child.physical != physByteArray || child.repetition == repeated || a.part.items != nil {
+			return model.Refuse("have the table's engine write the file again", "column %s of %s is not a variant", f.Name, s.file.uri)
 		}
 		a.children = append(a.children, s.plain(child))
 	}
 	return nil
+}
+
+// shredded reads a shredded variant as it is stored, which is enough to compare it with a copy. The
+// null that it appends tells it from a plain one.
+func (s *scan) shredded(a *assembler) (err error) {
+	parts := members(a.part.node)
+	schema, bound := OwnSchema(columnsOf(parts, nil))
+	a.children, err = s.members(schema.Fields, parts, bound)
+	a.children = append(a.children, &assembler{scan: s})
+	return err
 }
 
 // plain reads a leaf in its own type.

@@ -80,7 +80,9 @@ func pairLeaves(changes []change, parts []*part, from, to []model.Column) {
 	}
 }
 
-func (c change) same() bool { return c.from.Type.Same(c.to.Type) && c.from.Encoding == c.to.Encoding }
+func (c change) same() bool {
+	return c.from.Type.Same(c.to.Type) && (c.from.Encoding^c.to.Encoding)&^model.FooterOnly == 0
+}
 
 // retype gives the new node its type, unless that is the one that it was read with.
 func (c change) retype() error {

@@ -99,7 +99,7 @@ func (s *statsDecoder) distrust(f *model.File) {
 	for i := range f.Stats {
 		if column := feeds[s.leaves[i].ID]; column == nil {
 			f.Stats[i] = model.Stats{}
-		} else if column.Encoding != 0 {
+		} else if column.Encoding&^model.FooterOnly != 0 {
 			f.Stats[i] = model.Stats{Nulls: f.Stats[i].Nulls}
 		}
 	}

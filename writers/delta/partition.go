@@ -4,22 +4,32 @@ import (
 	"slices"
 
 	"github.com/xlate-io/xlate/internal/deltalog"
+	"github.com/xlate-io/xlate/internal/engines"
 	"github.com/xlate-io/xlate/internal/target"
 	"github.com/xlate-io/xlate/model"
+	"github.com/xlate-io/xlate/storage"
 )
 
 // unwritable returns the trait of a file whose partition value at position i has no exact spelling
 // in the log. The empty string is the usual one: Delta reads it as null.
-func unwritable(i int) target.Traits { return 1 << min(i, 31) }
+func unwritable(i int) target.Traits { return 1 << min(i, 30) }
+
+// elsewhere is the trait of a file that the log must name by a URI with a scheme.
+const elsewhere target.Traits = 1 << 31
 
 // Classifier implements [target.Writer].
-func (*writer) Classifier(table *model.Table) func(*model.File) target.Traits {
+func (w *writer) Classifier(table *model.Table) func(*model.File) target.Traits {
 	fields := table.Schema.ByID()
 	return func(f *model.File) (traits target.Traits) {
 		for i, p := range f.Shape.Partitioning {
 			field, ok := fields[p.Field]
 			if ok && p.Transform == model.Identity && !deltalog.PartitionValueFits(f.Partition[i], field.Type) {
 				traits |= unwritable(i)
+			}
+		}
+		if storage.Scheme(f.Path) != "" {
+			if _, below := storage.Rel(w.root, f.Path); !below {
+				traits |= elsewhere
 			}
 		}
 		return traits
@@ -51,7 +61,7 @@ func (p *planner) choosePartitions() (kept []model.PartitionField) {
 	for _, field := range p.in.Table.Partitioning {
 		i := slices.IndexFunc(p.columns, func(c *column) bool { return identityOf(c) == field })
 		// Spark cannot write to a table that has only partition columns.
-		if i >= 0 && len(p.partitions) < len(p.columns)-1 {
+		if i >= 0 && len(p.partitions) < len(p.columns)-1 && !slices.Contains(p.unkept, field.Field) {
 			if _, obstacle := p.obstacle(p.columns[i]); obstacle == "" {
 				keep(p.columns[i])
 			}
@@ -80,4 +90,19 @@ func (p *planner) obstacle(c *column) (*target.Class, string) {
 		}
 	}
 	return nil, ""
+}
+
+// hiddenPartitions finds the partition columns that follow a column with another physical name.
+func (p *planner) hiddenPartitions() (hidden []int32) {
+	var before *column
+	for _, c := range p.columns {
+		switch {
+		case !c.partition:
+			before = c
+		case p.mode != modeNone && before != nil && before.physical != before.Name:
+			hidden = append(hidden, c.ID)
+			p.find(c, target.Finding{Limit: engines.DeltaPartitionAfterRename}, "is a partition column, and follows %s, which is stored as %s", before.path, before.physical)
+		}
+	}
+	return hidden
 }

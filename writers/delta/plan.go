@@ -59,6 +59,8 @@ type planner struct {
 	previous memory
 	findings []target.Finding
 	notes    []string
+	// unkept holds the identity partition fields that are to be read from the files, where all have them.
+	unkept []int32
 }
 
 // Plan implements [target.Writer].
@@ -66,10 +68,29 @@ func (*writer) Plan(in target.Input) (target.Plan, error) {
 	if err := checkProperties(in.Properties); err != nil {
 		return target.Plan{}, err
 	}
-	p := &planner{in: in, layout: layout{classes: in.Census.Classes, properties: in.Properties}}
+	plan, hidden, err := planWithout(in, nil)
+	// Where that is all that keeps DuckDB from the right rows, leave such partitions to statistics.
+	for unkept := []int32(nil); err == nil && len(hidden) > 0 && !slices.Contains(unkept, hidden[0]); {
+		unkept = append(unkept, hidden[0])
+		var other target.Plan
+		if other, hidden, err = planWithout(in, unkept); len(hidden) == 0 && !slices.ContainsFunc(other.Findings, failsDuckDB) {
+			return other, err
+		}
+	}
+	return plan, err
+}
+
+func failsDuckDB(f target.Finding) bool {
+	return f.Limit == nil || f.Limit.Fails([]engines.Engine{engines.DuckDB})
+}
+
+// planWithout plans a table that is not partitioned by some fields, unless it must be. It also returns
+// the partition fields that DuckDB would read as null.
+func planWithout(in target.Input, unkept []int32) (_ target.Plan, hidden []int32, err error) {
+	p := &planner{in: in, unkept: unkept, layout: layout{classes: in.Census.Classes, properties: in.Properties}}
 	if len(in.Memory) > 0 {
 		if err := json.Unmarshal(in.Memory, &p.previous); err != nil {
-			return target.Plan{}, fmt.Errorf("the Delta target's sync state is damaged (%w); sync with --rebuild", err)
+			return target.Plan{}, nil, fmt.Errorf("the Delta target's sync state is damaged (%w); sync with --rebuild", err)
 		}
 	}
 	files := make([][]model.Column, len(p.classes))
@@ -84,6 +105,7 @@ func (*writer) Plan(in target.Input) (target.Plan, error) {
 	plan := target.Plan{Cure: p.cure, Detail: &p.layout, Types: map[int32]string{}}
 	plan.Partitioning = p.choosePartitions()
 	p.chooseMapping()
+	hidden = p.hiddenPartitions()
 	now := memory{Columns: map[int32][2]string{}}
 	walk(p.columns, func(c *column) {
 		p.checkType(c)
@@ -99,9 +121,8 @@ func (*writer) Plan(in target.Input) (target.Plan, error) {
 	plan.Redescribe = p.reinterprets && in.Kept > 0
 	p.checkFiles()
 	plan.Findings, plan.Notes = p.findings, p.notes
-	var err error
 	plan.Memory, err = json.Marshal(now)
-	return plan, err
+	return plan, hidden, err
 }
 
 // checkFiles finds what the files call for, whatever their columns.
@@ -113,6 +134,9 @@ func (p *planner) checkFiles() {
 		})
 	}
 	for _, class := range p.classes {
+		if class.Traits&elsewhere != 0 {
+			p.findings = append(p.findings, target.Finding{Limit: engines.DeltaObjectsElsewhere, Cause: "some files are outside the target's root", Class: class, Curable: true})
+		}
 		// Every Iceberg file has ids, so only those who ask are told.
 		if p.named(engines.Snowflake) && class.Shape.HasIDs() {
 			p.findings = append(p.findings, target.Finding{Limit: engines.DeltaFieldIDs, Cause: "the files have field ids", Class: class, Curable: true})
@@ -225,7 +249,7 @@ func (p *planner) cured(files []model.Column, columns []*column, members bool) [
 		if f.ID = f.Field; p.named(engines.Snowflake) {
 			f.ID = 0
 		}
-		f.Encoding &^= model.TwoLevel
+		f.Encoding &^= model.FooterOnly
 		var children []*column
 		c := byID[f.Field]
 		switch {

@@ -281,3 +281,40 @@ func TestPropertiesCannotWeakenGuards(t *testing.T) {
 		}
 	}
 }
+
+func TestPartitionAfterARenamedColumn(t *testing.T) {
+	by := []model.PartitionField{{Field: 2, Transform: model.Identity}}
+	before, after, p := text(1, "old"), text(1, "new"), text(2, "p")
+	for _, c := range []struct {
+		name    string
+		schema  model.Schema
+		files   []*model.Shape
+		kept    int
+		faulted string
+	}{
+		{"left to statistics", schema(after, p), []*model.Shape{written(true, before, p)}, 0, ""},
+		{"before it", schema(p, after), []*model.Shape{written(true, before, p)}, 1, ""},
+		{"in no file", schema(after, p), []*model.Shape{written(true, before)}, 1, "duckdb"},
+		{"DuckDB fails anyway", schema(after, p), []*model.Shape{written(true, before, p), written(true, after, p)}, 1, "duckdb"},
+	} {
+		in := input(c.schema, c.files...)
+		in.Table.Partitioning = by
+		for _, shape := range c.files {
+			shape.Partitioning = by
+		}
+		if plan, _ := mustPlan(t, in); len(plan.Partitioning) != c.kept || faulted(plan) != c.faulted {
+			t.Errorf("%s: got %v and faults in %q, want %d fields and %q", c.name, plan.Partitioning, faulted(plan), c.kept, c.faulted)
+		}
+	}
+}
+
+func TestObjectsOutsideTheRoot(t *testing.T) {
+	for path, want := range map[string]string{"s3://lake/t/a": "", "s3://lake/t2/a": "duckdb", "/elsewhere/a": ""} {
+		in := input(schema(text(1, "a")), written(true, text(1, "a")))
+		class := in.Census.Classes[0]
+		class.Traits = (&writer{root: "s3://lake/t"}).Classifier(in.Table)(&model.File{Path: path, Shape: class.Shape})
+		if plan, _ := mustPlan(t, in); faulted(plan) != want {
+			t.Errorf("%s: got faults in %q, want %q", path, faulted(plan), want)
+		}
+	}
+}

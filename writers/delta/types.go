@@ -152,6 +152,7 @@ func (p *planner) checkStored(c *column, stored *model.Column, at int) {
 
 	if stored.Encoding&model.Shredded != 0 {
 		p.need(featureShredding)
+		p.find(c, target.Finding{Limit: engines.DeltaShredding, Class: class}, "is a shredded variant")
 	}
 	if stored.Encoding&model.Julian != 0 {
 		p.find(c, target.Finding{Limit: engines.DeltaJulian, Class: class}, "may hold old dates in Spark's legacy calendar")
@@ -165,6 +166,9 @@ func (p *planner) checkStored(c *column, stored *model.Column, at int) {
 		} else {
 			p.find(c, curable(engines.DeltaTwoLevelLists), "is a two-level list")
 		}
+	}
+	if stored.Encoding&model.OddGroup != 0 && c.Type.Kind == model.List {
+		p.find(c, curable(engines.DeltaOddLists), "has a repeated group of an unusual name")
 	}
 	feeds := func(stored model.Column, member *column) bool { return stored.Field == member.ID }
 	if c.inMap && c.Type.Kind == model.Struct && !slices.EqualFunc(stored.Children, c.children, feeds) {

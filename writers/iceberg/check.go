@@ -95,6 +95,12 @@ func (k *classCheck) checkColumns(columns []model.Column, outer place) {
 		if c.Encoding&model.TwoLevel != 0 && len(c.Children) == 1 {
 			k.checkTwoLevel(c, read, at)
 		}
+		if read && c.Encoding&model.OddGroup != 0 && !k.hasIDs {
+			k.report(engines.IcebergOddGroups, at.top, "column %s has a repeated group of an unusual name", at.path)
+		}
+		if read && c.Encoding&model.ArrowView != 0 {
+			k.report(engines.IcebergArrowViews, at.top, "column %s is marked as an Arrow view in some files", at.path)
+		}
 		if !read || field.Type.Kind.Nested() {
 			at.parent, at.mapping = c.Type.Kind, node
 			at.inMap, at.inGrown = at.inMap || c.Type.Kind == model.Map, at.inGrown || k.grown(c)

@@ -26,7 +26,7 @@ func (n *numbering) cure(class *target.Class, in target.Input) *model.Shape {
 
 	inFile, spare := map[int32]bool{}, int32(firstSpareID)
 	for c := range shape.All() {
-		c.Encoding &^= model.TwoLevel
+		c.Encoding &^= model.FooterOnly
 		for i := range c.Children {
 			if names := innerNames(c.Type.Kind, i); names != nil {
 				c.Children[i].Name = names[0]
