@@ -218,3 +218,33 @@ func TestReadOnlyFolderAndFullDisk(t *testing.T) {
 		}
 	}
 }
+
+func TestFullDiskLeavesNoSideFiles(t *testing.T) {
+	for _, to := range []string{"iceberg", "delta"} {
+		for room := int64(0); ; room++ {
+			w := newWorld(t, "hudi_v9_mor_upserts", 2)
+			before, store := w.listing(w.Home()), &unwritable{Store: w.store, err: syscall.ENOSPC}
+			store.room.Store(room)
+			broken := *w
+			broken.store = store
+			if r := broken.try(to)[0]; r.Commits > 0 {
+				w.sync(to)
+				break
+			}
+			w.unchanged(w.Home(), before)
+		}
+	}
+}
+
+func TestMissingManifestHasARemedy(t *testing.T) {
+	w := newWorld(t, "iceberg_appends", 1)
+	for info, err := range w.store.List(t.Context(), w.Table()+"/metadata", storage.ListOptions{}) {
+		if err == nil && strings.HasSuffix(info.Name, "-m0.avro") {
+			err = w.store.Delete(t.Context(), storage.Join(w.Table(), "metadata", info.Name))
+		}
+		if err != nil {
+			t.Fatal(err)
+		}
+	}
+	w.ends(w.try("delta")[0], xlate.StatusFailed, "-m0.avro", "; restore it")
+}

@@ -136,3 +136,10 @@ func TestZoneIsNeverGuessed(t *testing.T) {
 	w.sync("iceberg", flags...)
 	w.sync("iceberg")
 }
+
+func TestTagIsNotIgnored(t *testing.T) {
+	for _, name := range []string{"hudi_v6_cow_upserts", "delta_appends"} {
+		w := newWorld(t, name, 1)
+		w.ends(w.try("iceberg", "--tag", "v1")[0], xlate.StatusFailed, "no branch or tag")
+	}
+}

@@ -15,6 +15,8 @@ import (
 // A Format finds and opens the tables of one format.
 type Format struct {
 	Name string
+	// HasRefs says that the reader follows Options.Branch and Options.Tag.
+	HasRefs bool
 	// Detect reports whether location looks like a table of this format, without validating it.
 	Detect func(ctx context.Context, store storage.Store, location string) (bool, error)
 	// Open pins the table's newest version. It should cost only the few requests that Head needs,

@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"io"
 	"math"
 	"strconv"
 	"strings"
@@ -90,7 +91,7 @@ func (v *DeletionVector) Load(ctx context.Context, store storage.Store, root str
 		if uri == "" {
 			uri = "in the log"
 		}
-		return nil, fmt.Errorf("deletion vector %s: %w", uri, err)
+		return nil, fmt.Errorf("deletion vector %s: %w; restore it from a backup", uri, err)
 	}
 	return positions, nil
 }
@@ -112,7 +113,11 @@ func (v *DeletionVector) read(ctx context.Context, store storage.Store, uri stri
 		offset = *v.Offset
 	}
 	frame := make([]byte, v.SizeInBytes+bitmap.FrameOverhead)
-	if err := storage.ReadAt(ctx, store, uri, frame, offset); err != nil {
+	err := storage.ReadAt(ctx, store, uri, frame, offset)
+	if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
+		err = errors.New("it is truncated")
+	}
+	if err != nil {
 		return nil, err
 	}
 	return bitmap.DecodeFrame(frame)

@@ -7,12 +7,14 @@ import (
 	"fmt"
 	"io/fs"
 	"slices"
+	"strings"
 	"syscall"
 
 	"github.com/xlate-io/xlate/internal/engines"
 	"github.com/xlate-io/xlate/internal/state"
 	"github.com/xlate-io/xlate/internal/target"
 	"github.com/xlate-io/xlate/model"
+	"github.com/xlate-io/xlate/storage"
 )
 
 // commit publishes a settled batch, which spans the given commits of the source.
@@ -48,15 +50,28 @@ func (b *batch) write(ctx context.Context, commits []model.Commit) error {
 	if err != nil {
 		return err
 	}
+	var placed []string
 	if b.writesRows() {
-		if err := b.place(ctx); err != nil {
+		if placed, err = b.place(ctx); err != nil {
 			return err
 		}
 	}
-	return l.Commit(ctx, b.plan, target.Batch{
+	err = l.Commit(ctx, b.plan, target.Batch{
 		Table: &table, Census: &b.census, State: encoded,
 		Removed: b.removals(ctx), Removals: b.removed, Added: b.additions(), Additions: b.added.Len(),
 	})
+	// After most errors the commit may have landed, or land yet. A full disk leaves no such doubt,
+	// and is where each attempt's files must not pile up.
+	if len(placed) > 0 && outOfRoom(err) {
+		if now, err := l.job.OpenTarget(ctx, l.format.Name, target.Options{Adopt: l.job.Adopt}); err == nil && now.Head().Next == l.Head().Next {
+			b.discard(ctx, placed)
+		}
+	}
+	return err
+}
+
+func outOfRoom(err error) bool {
+	return errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT) || errors.Is(err, syscall.EFBIG)
 }
 
 // clearTarget takes away the target that is being rebuilt, now that its successor is known to be exact.
@@ -97,8 +112,22 @@ func explainWrite(err error) error {
 	switch {
 	case errors.Is(err, fs.ErrPermission) || errors.Is(err, syscall.EROFS):
 		return fmt.Errorf("%w; allow xlate to write there, or put the target elsewhere with --target-dir", err)
-	case errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT):
-		return fmt.Errorf("%w; the disk is full: free some space and sync again, or use --target-dir", err)
+	case outOfRoom(err):
+		return fmt.Errorf("%w; the disk is full, or at a limit: free some space and sync again, or use --target-dir", err)
+	}
+	return err
+}
+
+// explainRead adds a remedy to an error of storage that has none.
+func explainRead(err error) error {
+	switch {
+	case err == nil || strings.Contains(err.Error(), "; "):
+	case errors.Is(err, fs.ErrNotExist):
+		return fmt.Errorf("%w; restore it, or repair the table with the engine that writes it", err)
+	case errors.Is(err, fs.ErrPermission):
+		return fmt.Errorf("%w; allow xlate to read it", err)
+	case errors.Is(err, storage.ErrTooLarge):
+		return fmt.Errorf("%w; if it is damaged, restore it from a backup", err)
 	}
 	return err
 }

@@ -58,6 +58,9 @@ func (b *batch) explain(f target.Finding, named []engines.Engine) *model.Refusal
 		cause += exampleLead + f.Class.Example + ")"
 	}
 	if column := omittable(b.view.table.Schema, f.Column); column != "" {
+		if strings.ContainsAny(column, " \t;()&|<>$*?") {
+			column = "'" + column + "'" // so that it can be pasted into a shell
+		}
 		ways = append(ways, "leave the column out with --omit-columns "+column)
 	}
 	if f.Limit != nil {

@@ -141,7 +141,7 @@ func (l *lane) sideDir() string { return sidefile.Dir(l.job.TargetRoot(), l.form
 // finish runs the upkeep that is due, whatever became of the sync, and returns the outcome.
 func (l *lane) finish(ctx context.Context) Outcome {
 	o := &l.outcome
-	o.Err, o.Head.Location = l.err, l.format.Location(l.job.TargetRoot())
+	o.Err, o.Head.Location = explainRead(l.err), l.format.Location(l.job.TargetRoot())
 	if l.doomed != nil {
 		l.Writer = l.doomed
 	}

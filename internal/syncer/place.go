@@ -20,12 +20,11 @@ const mostCopiers = 4
 
 // place writes the batch's side files, and gives them their paths, sizes and classes in the target.
 // If it fails, it deletes what it wrote.
-func (b *batch) place(ctx context.Context) error {
+func (b *batch) place(ctx context.Context) (written []string, err error) {
 	store := b.lane.job.Store
 	placed := spool.New(b.scratch, spool.DefaultBuffer)
 	var mu sync.Mutex
-	var written []string
-	err := parallel.Each(ctx, mostCopiers, b.additions(), func(ctx context.Context, added target.Added) (err error) {
+	err = parallel.Each(ctx, mostCopiers, b.additions(), func(ctx context.Context, added target.Added) (err error) {
 		class := b.byID[added.Class]
 		switch {
 		case class.into != nil && added.Return != target.Once:
@@ -52,11 +51,16 @@ func (b *batch) place(ctx context.Context) error {
 	})
 	b.added.Close()
 	if b.added = placed; err != nil {
-		for _, path := range written {
-			_ = store.Delete(context.WithoutCancel(ctx), path) // a later sweep takes what stays
-		}
+		b.discard(ctx, written)
 	}
-	return err
+	return written, err
+}
+
+// discard deletes side files that no version names.
+func (b *batch) discard(ctx context.Context, paths []string) {
+	for _, path := range paths {
+		_ = b.lane.job.Store.Delete(context.WithoutCancel(ctx), path) // a later sweep takes what stays
+	}
 }
 
 func (b *batch) sideName(added target.Added) sidefile.Name {

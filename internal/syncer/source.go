@@ -119,7 +119,7 @@ func (s Site) explainNoTable(ctx context.Context) error {
 			return usage.Errorf("%w: %s is inside the table at %s; name that root folder instead", readers.ErrNoTable, s.Source, dir)
 		}
 	}
-	return usage.Errorf("%w: %s is not a table, having no .hoodie, _delta_log or metadata folder; name a table's root folder", readers.ErrNoTable, s.Source)
+	return usage.Errorf("%w: %s is not a table, having no .hoodie/hoodie.properties, no commit in _delta_log and no metadata file in metadata; name a table's root folder", readers.ErrNoTable, s.Source)
 }
 
 // ReaderOptions returns the options under which a target with these settings reads its source.
@@ -156,6 +156,9 @@ func ParseZone(name string) (*time.Location, error) {
 // OpenSource opens the source as a table of a format.
 func (s Site) OpenSource(ctx context.Context, format string, options readers.Options) (readers.Reader, error) {
 	reader, err := s.Format(format).Reader.Open(ctx, s.Store, s.Source, options)
+	if err == nil && options.Branch+options.Tag != "" && !s.Format(format).Reader.HasRefs {
+		return nil, usage.Errorf("%s is a %s table, which has no branch or tag to follow; leave out --branch and --tag, or clear them with an empty value", s.Source, format)
+	}
 	if !errors.Is(err, readers.ErrNoTable) {
 		return reader, err
 	}

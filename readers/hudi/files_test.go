@@ -78,6 +78,7 @@ func TestBadInput(t *testing.T) {
 		{"no table", func(f *fake) { f.remove(".hoodie/hoodie.properties") }, readers.ErrNoTable, "hoodie.properties"},
 		{"empty properties", func(f *fake) { f.put(".hoodie/hoodie.properties", "") }, errDamaged, "hoodie.properties"},
 		{"version 10", func(f *fake) { f.configure("table.version=10") }, refused, "version 10"},
+		{"no number", func(f *fake) { f.configure("table.version=six") }, refused, "version=six"},
 		{"version 7", func(f *fake) { f.configure("table.version=7") }, refused, "version 7"},
 		{"ORC table", func(f *fake) { f.configure("table.base.file.format=ORC") }, refused, "ORC"},
 		{"ORC file", func(f *fake) { f.put("p=a/z_0-0-0_"+at(0)+".orc", "") }, refused, ".orc"},

@@ -111,6 +111,8 @@ func readProperties(ctx context.Context, store storage.Store, path string) (hudi
 
 func checkProperties(p hudispec.Properties) error {
 	switch version := p.Version(); {
+	case version == 0 && strings.TrimSpace(p[hudispec.KeyVersion]) != "0":
+		return model.Refuse("restore the file if it is damaged, or upgrade the table to version 6, 8 or 9", "hoodie.properties has %s=%s, which is no table version", hudispec.KeyVersion, p[hudispec.KeyVersion])
 	case version > 9:
 		return model.Refuse("write the table with hoodie.write.table.version=9, or downgrade it", "Hudi table version %d is not supported", version)
 	case version < 5 || version == 7:

@@ -22,7 +22,7 @@ import (
 )
 
 // Format opens Iceberg tables. A location is a metadata file, or the folder above "metadata".
-var Format = readers.Format{Name: "iceberg", Detect: detect, Open: open}
+var Format = readers.Format{Name: "iceberg", HasRefs: true, Detect: detect, Open: open}
 
 const metadataFolder = "metadata"
 
