@@ -2,6 +2,7 @@ package storage
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -14,6 +15,7 @@ import (
 	"strconv"
 	"strings"
 	"syscall"
+	"time"
 )
 
 // Local is the local disk. It creates a file by linking a finished temporary one to its name,
@@ -191,7 +193,7 @@ func writeError(uri string, err error) error {
 func fill(f *os.File, write func(io.Writer) error) (size int64, err error) {
 	defer func() { err = errors.Join(err, f.Close()) }()
 	buffered := bufio.NewWriterSize(f, 32<<10)
-	if err := write(buffered); err != nil {
+	if err := whileSyncing(f.Sync, func() error { return write(buffered) }); err != nil {
 		return 0, err
 	}
 	if err := buffered.Flush(); err != nil {
@@ -201,6 +203,33 @@ func fill(f *os.File, write func(io.Writer) error) (size int64, err error) {
 		return 0, err
 	}
 	return f.Seek(0, io.SeekCurrent)
+}
+
+// syncInterval is how long a file's bytes may pile up in memory while it is being written.
+const syncInterval = 100 * time.Millisecond
+
+// whileSyncing has the disk work beside a long write, which leaves little for the final sync to wait
+// for. The system reports a lost write only once, so an early sync's error counts.
+func whileSyncing(sync, write func() error) (err error) {
+	stop, stopped := make(chan struct{}), make(chan error, 1)
+	go func() {
+		var err error
+		for err == nil {
+			select {
+			case <-stop:
+				stopped <- nil
+				return
+			case <-time.After(syncInterval):
+				err = sync()
+			}
+		}
+		stopped <- err
+	}()
+	defer func() {
+		close(stop)
+		err = cmp.Or(err, <-stopped)
+	}()
+	return write()
 }
 
 // makeDirs is os.MkdirAll, made durable.
