@@ -7,7 +7,6 @@ import (
 	"hash/maphash"
 	"io/fs"
 	"slices"
-	"sync"
 
 	"github.com/RoaringBitmap/roaring/v2/roaring64"
 
@@ -19,42 +18,23 @@ import (
 
 var seed = maphash.MakeSeed()
 
-// A digest is what is compared of a target's file, in fixed space.
-type digest struct {
-	size      int64 // -1 for a side file, whose size is its own
-	rows      int64
-	dead      int64
-	deadHash  uint64
-	partition uint64 // a hash of the values
-	spec      int32  // an index in listing.specs
-	matched   bool
-	// unreadable says that a difference has been reported already.
-	unreadable bool
-}
-
-// A listing is the target's files, by the source's files that they stand for.
-type listing struct {
-	mu    sync.Mutex
-	files map[sidefile.Key]digest
-	specs [][]model.PartitionField
-}
-
 func (c *check) eachFile(ctx context.Context, s side, do func(context.Context, *model.File) error) error {
 	return parallel.Each(ctx, parallel.Workers(c.site.Root()), s.Files(ctx, s.table), do)
 }
 
 func (c *check) compareFiles(ctx context.Context, p pair) error {
-	l := &listing{files: map[sidefile.Key]digest{}}
+	l := new(listing)
 	if err := c.eachFile(ctx, p.target, func(ctx context.Context, f *model.File) error { return c.list(ctx, l, f) }); err != nil {
 		return err
 	}
+	l.sort()
 	m := matcher{c, l, counterparts(p.target.shown, p.source.shown), p.source.table.Schema.ByID()}
 	if err := c.eachFile(ctx, p.source, m.match); err != nil {
 		return err
 	}
-	for _, d := range l.files {
-		if !d.matched {
-			return c.nameUnmatched(ctx, p.target, l)
+	for d := range l.all() {
+		if !d.matched || d.repeated {
+			return c.nameSurplus(ctx, p.target, l)
 		}
 	}
 	return nil
@@ -71,7 +51,7 @@ func (c *check) list(ctx context.Context, l *listing, f *model.File) error {
 	}
 	d.dead, d.deadHash = hashDead(dead)
 	key, name := sidefile.Origin(c.sideDir, f.Path)
-	if name.Kind != "" {
+	if d.key = key; name.Kind != "" {
 		d.size = -1
 	}
 
@@ -84,10 +64,7 @@ func (c *check) list(ctx context.Context, l *listing, f *model.File) error {
 		}
 		d.spec = int32(at)
 	}
-	if _, twice := l.files[key]; twice {
-		c.differs("%s is in the target twice", f.Path)
-	}
-	l.files[key] = d
+	l.add(d)
 	c.report.Files++
 	if c.report.Rows += f.Rows - d.dead; f.Rows < 0 {
 		c.report.Rows = -1
@@ -115,16 +92,15 @@ func (m matcher) match(ctx context.Context, f *model.File) error {
 	if err != nil || f.Rows == 0 {
 		return err
 	}
-	key := sidefile.KeyOf(f.Path)
-	m.listing.mu.Lock()
-	d, found := m.listing.files[key]
-	if d.matched = true; found {
-		m.listing.files[key] = d
+	d := m.listing.find(sidefile.KeyOf(f.Path))
+	if d != nil {
+		m.listing.mu.Lock()
+		d.matched = true
+		m.listing.mu.Unlock()
 	}
-	m.listing.mu.Unlock()
 
 	switch count, hash := hashDead(dead); {
-	case !found:
+	case d == nil:
 		m.differs("%s is missing from the target", f.Path)
 	case d.unreadable:
 	case d.size >= 0 && d.size != f.Size:
@@ -142,7 +118,7 @@ func (m matcher) match(ctx context.Context, f *model.File) error {
 }
 
 // matchPartition checks that the source agrees with all that the target says of a file's partition.
-func (m matcher) matchPartition(f *model.File, d digest) {
+func (m matcher) matchPartition(f *model.File, d *digest) {
 	spec := m.listing.specs[d.spec]
 	values := make([]model.Value, len(spec))
 	for i, p := range spec {
@@ -165,14 +141,20 @@ func (m matcher) matchPartition(f *model.File, d digest) {
 	m.differs("%s has other partition values in the target than the source's %v", f.Path, want)
 }
 
-// nameUnmatched reads the target again, since the listing does not keep paths.
-func (c *check) nameUnmatched(ctx context.Context, target side, l *listing) error {
+// nameSurplus reads the target again, since the listing does not keep paths.
+func (c *check) nameSurplus(ctx context.Context, target side, l *listing) error {
 	for f, err := range target.Files(ctx, target.table) {
 		if err != nil {
 			return err
 		}
-		if key, _ := sidefile.Origin(c.sideDir, f.Path); !l.files[key].matched {
+		key, _ := sidefile.Origin(c.sideDir, f.Path)
+		d := l.find(key)
+		if d == nil || !d.matched {
 			c.differs("%s is in the target, but not in the source", f.Path)
+		}
+		if d != nil && d.repeated {
+			d.repeated = false
+			c.differs("%s is in the target twice", f.Path)
 		}
 	}
 	return nil
