@@ -95,13 +95,11 @@ def million(bench: Bench) -> Iterator[Row]:
 
 
 def remote(bench: Bench) -> Iterator[Row]:
-    """10,000 Hudi files on S3, with 20 ms added to each request. Needs SeaweedFS."""
-    with bench.table("hudi-10k") as root, tempfile.TemporaryDirectory(dir=bench.cache) as folder, s3.server(Path(folder)) as port:
-        url = s3.upload(port, root)
-        with s3.distant(port) as env:
-            for to in ("iceberg", "delta"):
-                cost = bench.xlate("sync", url, "--to", to, env=env, files_added=10_000)
-                yield Row(f"First sync on S3, 10,000 files, {route('hudi', to)}", cost, Limit("10 s", 10), 256)
+    """10,000 Hudi files on S3, with 20 ms added to each request."""
+    with bench.table("hudi-10k") as root, s3.serve(root) as (url, env):
+        for to in ("iceberg", "delta"):
+            cost = bench.xlate("sync", url, "--to", to, env=env, files_added=10_000)
+            yield Row(f"First sync on S3, 10,000 files, {route('hudi', to)}", cost, Limit("10 s", 10), 256)
 
 
 def layouts(bench: Bench) -> Iterator[Row]:

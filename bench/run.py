@@ -57,7 +57,8 @@ def main() -> None:
     cache = args.cache.resolve()
     binary = args.xlate.resolve() if args.xlate else cache / "xlate"
     if not args.xlate:
-        subprocess.run(["go", "build", "-o", binary, "./cmd/xlate"], check=True, cwd=HERE.parent, env=os.environ | {"CGO_ENABLED": "0"})
+        as_released = os.environ | {"CGO_ENABLED": "0"}
+        subprocess.run(["go", "build", "-trimpath", "-o", binary, "./cmd/xlate"], check=True, cwd=HERE.parent, env=as_released)
     bench = Bench(binary, cache, args.runs)
     print(f"B = {bench.b:.2f} s, on {os.cpu_count()} cores.\n")
     print("| Work | Time | Target | CPU time | Peak MB | Target | Met |\n|---|--:|--:|--:|--:|--:|---|")

@@ -17,7 +17,9 @@ from tables.files import KINDS, PARTITION, Batch, Column, Json, Shape, batches, 
 TABLE = "bench"
 META = [f"_hoodie_{n}" for n in ("commit_time", "commit_seqno", "record_key", "partition_path", "file_name")]
 MIN_ROWS = 8
-TEMPLATES = 3  # Per partition and batch.
+MOST_LINKS = 3000  # File systems have a limit.
+TEMPLATES = 3  # Per partition.
+Templates = dict[Path, list[tuple[Path, int]]]  # by folder, files to link to and their rows
 INSTANT = "%Y%m%d%H%M%S%f"
 
 
@@ -70,13 +72,14 @@ def write_stat(root: Path, path: Path, file_id: str, rows: int, previous: str = 
     }
 
 
-def write_files(root: Path, batch: Batch, instant: str) -> Iterator[Json]:
+def write_files(root: Path, batch: Batch, instant: str, templates: Templates) -> Iterator[Json]:
     """Write a batch's base files and yield their write stats."""
     schema = avro_schema([s.column for s in batch.stats], META)
-    templates: dict[Path, list[tuple[Path, int]]] = {}
     for i, (name, partition) in enumerate(zip(batch.ids.to_pylist(), batch.folders().to_pylist(), strict=True)):
         folder, file_id = folder_of(root, partition, instant), f"{name}-0"
         path, made = folder / f"{file_id}_{i}-1-{i}_{instant}.parquet", templates.setdefault(folder, [])
+        if made and made[0][0].stat().st_nlink > MOST_LINKS:
+            made.clear()
         if len(made) < TEMPLATES:
             write_base_file(path, batch.contents(i), instant, file_id, schema)
             rows = batch.rows[i].as_py()
@@ -107,9 +110,9 @@ def complete(root: Path, name: str, operation: str, schema: str, written: Iterab
     publish(root / ".hoodie" / name, json.dumps(commit, indent=2))
 
 
-def insert(root: Path, columns: Sequence[Column], new: Iterable[Batch]) -> None:
+def insert(root: Path, columns: Sequence[Column], new: Iterable[Batch], templates: Templates) -> None:
     instant = begin(root)
-    written = (stat for batch in new for stat in write_files(root, batch, instant))
+    written = (stat for batch in new for stat in write_files(root, batch, instant, templates))
     complete(root, f"{instant}.commit", "BULK_INSERT", avro_schema(columns), written)
 
 
@@ -137,8 +140,9 @@ def initialise(root: Path, settings: Json) -> None:
 def create(root: Path, shape: Shape) -> None:
     partitioning = {"table.partition.fields": PARTITION, "table.keygenerator.class": "org.apache.hudi.keygen.SimpleKeyGenerator"}
     initialise(root, partitioning if shape.partitions else {})
+    templates: Templates = {}
     for batch in shape.batches(0, MIN_ROWS):
-        insert(root, data_columns(shape.columns), [batch])
+        insert(root, data_columns(shape.columns), [batch], templates)
 
 
 def upcoming(root: Path, files: int, partitions: int) -> tuple[list[Column], Iterator[Batch]]:
@@ -151,7 +155,7 @@ def upcoming(root: Path, files: int, partitions: int) -> tuple[list[Column], Ite
 
 
 def append(root: Path, files: int, partitions: int) -> None:
-    insert(root, *upcoming(root, files, partitions))
+    insert(root, *upcoming(root, files, partitions), {})
 
 
 def replace(root: Path, files: int) -> None:
