@@ -43,8 +43,8 @@ class Migration:
         return {file for file in self.table.rglob("[!.]*.parquet") if "_delta_log" not in file.parts}
 
 
-def many_deletes(table):
-    """Write an Iceberg table whose deletes are too many for a vector inside Delta's log."""
+def with_deletes(table):
+    """Write an Iceberg table with position deletes."""
     source = sql_name("iceberg", table)
     sql(f"CREATE TABLE {source} (id bigint NOT NULL, region string, amount decimal(9,2), ts timestamp) USING iceberg "
         "PARTITIONED BY (region) TBLPROPERTIES ('write.delete.mode'='merge-on-read')")
@@ -59,7 +59,7 @@ def migration(request, xlate, replay, spark, tmp_path):
     origin, to = request.param.split("-")
     if origin == "iceberg":
         table = tmp_path / "tbl"
-        rows = many_deletes(table)
+        rows = with_deletes(table)
     else:
         history = replay({"hudi": "hudi_v9_mor_upserts", "delta": "delta_deletion_vectors"}[origin])
         table, rows = history.table, history.advance(3).rows

@@ -68,8 +68,8 @@ var (
 		Faults: []Fault{{Engine: DuckDB, Effect: "cannot find them", Evidence: "DuckDB 1.5.5 appends their URIs to the root"}},
 	})
 	DeltaVectors = declare(Limit{
-		Format: "delta", What: "deletion vectors in the log or below _xlate",
-		Faults: []Fault{{Engine: Trino, Effect: "fails", Evidence: "Trino's DeletionVectors.java takes no inline vector, and only an alphanumeric folder"}},
+		Format: "delta", What: "deletion vectors below _xlate",
+		Faults: []Fault{{Engine: Trino, Effect: "fails", Evidence: "Trino's DeletionVectors.java takes only an alphanumeric folder"}},
 	})
 	DeltaFieldIDs = declare(Limit{
 		Format: "delta", What: "files with field ids",

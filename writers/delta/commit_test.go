@@ -45,13 +45,13 @@ func TestCommits(tt *testing.T) {
 	if got := fmt.Sprint(*t.actions(0)[1].Protocol, *t.actions(1)[1].Protocol); got != "{1 7 [] [inCommitTimestamp xlateReadOnly]} {3 7 [deletionVectors] [deletionVectors inCommitTimestamp xlateReadOnly]}" {
 		t.Errorf("the protocols are %s", got)
 	}
-	if got := t.names(sideDir); len(got) != 1 {
-		t.Errorf("two vectors should share a file, got %v", got)
+	if got := t.names(sideDir); len(got) != 2 {
+		t.Errorf("the vectors of each of two commits should share a file, got %v", got)
 	}
 }
 
 func TestNoCommitRemovesAndAddsOneKey(tt *testing.T) {
-	t, want := newTable(tt), files{"plain": nil, "inline": {1}, "stored": scattered(0)}
+	t, want := newTable(tt), files{"plain": nil, "few": {1}, "many": scattered(0)}
 	t.commit(want)
 	t.must(t.prepare(t.open(), want, true)())
 	t.check(want)
@@ -63,6 +63,20 @@ func TestNoCommitRemovesAndAddsOneKey(tt *testing.T) {
 		if a.Add != nil && (removed[a.Add.Path+a.Add.DeletionVector.ID()] || a.Add.DataChange != (a.Add.Path != "plain")) {
 			t.Errorf("%+v clashes with a remove, or would be streamed twice", *a.Add)
 		}
+	}
+}
+
+func TestEvenTheSmallestVectorIsInAFile(tt *testing.T) {
+	t := newTable(tt)
+	t.commit(files{"a": {1}})
+	var kinds []string
+	for _, a := range t.actions(0) {
+		if a.Add != nil {
+			kinds = append(kinds, a.Add.DeletionVector.StorageType)
+		}
+	}
+	if !slices.Equal(kinds, []string{deltalog.VectorByUUID}) {
+		t.Errorf("the vectors are stored as %q, and VACUUM needs files", kinds)
 	}
 }
 

@@ -29,8 +29,8 @@ type fileWriter struct {
 
 	leaves  map[int32]int // each field's index in a file's statistics
 	classes map[int]*classEncoding
-	// replaced holds the files that were removed and come back, with the key that they had.
-	replaced     map[deltalog.Key]deltalog.Key
+	// replaced holds the files that were removed and come back.
+	replaced     map[deltalog.Key]bool
 	lines, stats []byte
 }
 
@@ -49,7 +49,7 @@ func newFileWriter(ctx context.Context, w *writer, l *layout, d *draft, batch ta
 	f := &fileWriter{
 		ctx: ctx, root: w.root, batch: batch, layout: l, time: d.info.Timestamp, vectors: newVectorWriter(ctx, w),
 		dataChange: batch.Table.Operation != model.Compact,
-		leaves:     map[int32]int{}, classes: map[int]*classEncoding{}, replaced: map[deltalog.Key]deltalog.Key{},
+		leaves:     map[int32]int{}, classes: map[int]*classEncoding{}, replaced: map[deltalog.Key]bool{},
 	}
 	for i, leaf := range batch.Table.Schema.Leaves() {
 		f.leaves[leaf.ID] = i
@@ -102,7 +102,7 @@ func (f *fileWriter) remove(r target.Removed) error {
 		if l == (locator{}) && !r.HasDeletes {
 			return nil
 		}
-		f.replaced[deltalog.KeyOf(r.Path, nil)] = deltalog.KeyOf(r.Path, l.Vector)
+		f.replaced[deltalog.KeyOf(r.Path, nil)] = true
 	}
 	if l.Path == "" {
 		l.Path = deltalog.EncodePath(f.root, r.Path)
@@ -122,14 +122,11 @@ func (f *fileWriter) add(a target.Added) error {
 		Path: deltalog.EncodePath(f.root, a.Path), PartitionValues: class.partitionValues(f.layout.partitions, a.Partition),
 		Size: a.Size, ModificationTime: f.time, DataChange: f.dataChange, Stats: string(f.stats), Tags: class.tags,
 	}
-	var before deltalog.Key
 	if a.Return != target.Once {
-		var removed bool
-		before, removed = f.replaced[deltalog.KeyOf(a.Path, nil)]
-		action.DataChange = f.dataChange && removed
+		action.DataChange = f.dataChange && f.replaced[deltalog.KeyOf(a.Path, nil)]
 	}
 	if a.Deletes != nil {
-		if action.DeletionVector, err = f.vectors.add(a.File, before); err != nil {
+		if action.DeletionVector, err = f.vectors.add(a.File); err != nil {
 			return err
 		}
 	}

@@ -192,7 +192,7 @@ func (t *table) clone(n int64) *table {
 	return &table{t.TB, &faultyStore{Store: t.store.Store.(*storage.Memory).Clone(), failAt: n}, t.source}
 }
 
-// scattered returns positions that are too many to inline.
+// scattered returns positions that do not compress into runs.
 func scattered(from uint64) (positions []uint64) {
 	for i := range uint64(200) {
 		positions = append(positions, from+3*i)

@@ -17,8 +17,6 @@ import (
 )
 
 const (
-	// inlineBytes is the size of the largest vector that goes in the log itself.
-	inlineBytes = 256
 	// vectorFileBytes is the size at which a file of vectors is full. Some readers fetch the whole
 	// file for each vector.
 	vectorFileBytes = 64 << 10
@@ -63,8 +61,9 @@ func newVectorWriter(ctx context.Context, w *writer) *vectorWriter {
 	return v
 }
 
-// add returns the vector of a file, under another key than the one that the commit removes.
-func (v *vectorWriter) add(f *model.File, removed deltalog.Key) (*deltalog.DeletionVector, error) {
+// add returns the vector of a file. Even the smallest is stored in a file: Delta 3's VACUUM fails
+// on a table that has, or has removed, one in the log itself.
+func (v *vectorWriter) add(f *model.File) (*deltalog.DeletionVector, error) {
 	positions, err := f.Deletes.Load(v.ctx)
 	if err != nil {
 		return nil, err
@@ -72,12 +71,6 @@ func (v *vectorWriter) add(f *model.File, removed deltalog.Key) (*deltalog.Delet
 	positions.RunOptimize()
 	v.frame = bitmap.AppendFrame(v.frame[:0], positions)
 	vector := &deltalog.DeletionVector{SizeInBytes: int64(len(v.frame) - bitmap.FrameOverhead), Cardinality: int64(positions.GetCardinality())}
-	if vector.SizeInBytes <= inlineBytes {
-		vector.StorageType, vector.PathOrInlineDV = deltalog.VectorInline, deltalog.EncodeZ85(v.frame[4:][:vector.SizeInBytes])
-		if deltalog.KeyOf(f.Path, vector) != removed {
-			return vector, nil
-		}
-	}
 	if v.content == nil {
 		v.id, v.content = vectorFileID(v.w.head.Next), []byte{vectorFormat}
 	}
