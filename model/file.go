@@ -23,7 +23,8 @@ type File struct {
 	Staged *Staged
 
 	// Describe, unless nil, fills in whatever is costly to learn: footers, parsed statistics.
-	// Until it has run, only Path, Staged.Revision and whether Deletes is nil can be relied on.
+	// Until it has run, only Path, Staged.Revision and whether Deletes is nil can be relied on;
+	// and Size, unless it is 0.
 	// Calls for different files may run at once. It may set Rows to 0 on a staged file, which
 	// then does not exist.
 	Describe func(context.Context, *File) error

@@ -46,7 +46,7 @@ type Name struct {
 	Version  int64 // of the target
 	Kind     Kind
 	Origin   Key    // the source's file that it stands for, or holds the deletes of
-	Revision uint64 // of staged rows; see RevisionOf
+	Revision uint64 // of staged rows, see RevisionOf; of a copy, the size of its original
 }
 
 // RevisionOf shortens a model.Staged's revision.

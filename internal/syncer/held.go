@@ -19,9 +19,13 @@ import (
 type held struct {
 	class int32
 	next  int32 // the class that the file returns in, if replaced
-	fate  fate
+	// size is the low bits of the size that the source's file had, or 0 if that is unknown.
+	size uint32
+	fate fate
 	// outdated says that the entry cannot stay as it is.
 	outdated bool
+	// rewritten says that the path now holds another file, so that not even a copy can stay.
+	rewritten bool
 	// hasDeletes is about the file as it returns.
 	hasDeletes bool
 	// extra is set for the few that have deletes or are side files.
@@ -65,6 +69,13 @@ func (h *held) dead(ctx context.Context) (*roaring64.Bitmap, error) {
 	return h.deletes().Load(ctx)
 }
 
+// compareSize notices a file that was removed, written again under its old name, and added again.
+func (h *held) compareSize(file *model.File) {
+	if h != nil && h.size != 0 && file.Size > 0 && file.Staged == nil && uint32(file.Size) != h.size {
+		h.outdated, h.rewritten = true, true
+	}
+}
+
 // sameAs reports whether the entry is right for a file, as far as can be told without completing it.
 func (h *held) sameAs(file *model.File, op model.Op) bool {
 	switch {
@@ -86,6 +97,13 @@ func (b *batch) heldFor(source string) *held {
 func (b *batch) hold(e target.Entry) {
 	key, side := sidefile.Origin(b.sideDir, e.Path)
 	h := &held{class: int32(e.Class), outdated: b.redo[e.Class] || b.byID[e.Class] == nil}
+	switch side.Kind {
+	case "":
+		h.size = uint32(e.Size)
+	case sidefile.Copy:
+		h.size = uint32(side.Revision)
+		h.rewritten = b.lane.position() == "" || b.lane.State.TableID != b.table.ID
+	}
 	if side.Kind != "" || e.Deletes != nil {
 		h.extra = &heldExtra{e.Path, side, e.Deletes}
 	}
@@ -180,7 +198,7 @@ func (b *batch) returns(h *held) target.Return {
 		return target.Once
 	}
 	next := b.byID[int(h.next)].final()
-	samePath := h.kind() == "" && !next.Copied || h.kind() == sidefile.Copy && next.ID == int(h.class) && !b.lane.moved()
+	samePath := h.kind() == "" && !next.Copied || h.kind() == sidefile.Copy && next.ID == int(h.class) && !h.rewritten && !b.lane.moved()
 	switch {
 	case !samePath:
 		return target.Once

@@ -64,7 +64,7 @@ func (b *batch) discard(ctx context.Context, paths []string) {
 }
 
 func (b *batch) sideName(added target.Added) sidefile.Name {
-	name := sidefile.Name{Version: b.lane.Head().Next, Kind: sidefile.Copy, Origin: sidefile.KeyOf(added.Source)}
+	name := sidefile.Name{Version: b.lane.Head().Next, Kind: sidefile.Copy, Origin: sidefile.KeyOf(added.Source), Revision: uint64(added.Size)}
 	if added.Staged != nil {
 		name.Kind, name.Revision = sidefile.Rows, sidefile.RevisionOf(added.Staged.Revision)
 	}

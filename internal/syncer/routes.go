@@ -123,7 +123,7 @@ func offer(ctx context.Context, change model.Change, batches []*batch) error {
 		if change.Op == model.Put || b.surveyed {
 			h = b.heldFor(file.Path)
 		}
-		if h.sameAs(file, change.Op) {
+		if h.compareSize(file); h.sameAs(file, change.Op) {
 			b.keep(h, file.Path)
 			continue
 		}

@@ -122,6 +122,7 @@ type Head struct {
 type Entry struct {
 	Path    string // of the data file that the target names, which may be a side file
 	Class   int    // as in the Added that it came from; -1 for a file that xlate did not add
+	Size    int64  // 0 if Find could answer without it
 	Deletes *model.Deletes
 	// Locator is whatever the writer needs to remove the entry without searching again.
 	Locator []byte

@@ -69,7 +69,7 @@ func (w *writer) replay(ctx context.Context, version int64, want deltalog.Want) 
 }
 
 func (w *writer) entry(live deltalog.Entry) (entry target.Entry, err error) {
-	entry = target.Entry{Path: live.Path, Class: -1}
+	entry = target.Entry{Path: live.Path, Size: live.Add.Size, Class: -1}
 	if class, err := strconv.Atoi(live.Add.Tags.Get(classTag)); err == nil {
 		entry.Class = class
 	}

@@ -95,7 +95,7 @@ func (w *writer) entries(ctx context.Context, only map[string]map[string]bool) i
 		for _, dir := range slices.Sorted(maps.Keys(listing)) {
 			names, folder := only[dir], storage.Join(root, dir)
 			for _, f := range listing[dir] {
-				if f.Replaced == "" && (only == nil || names[f.Name]) && !yield(target.Entry{Path: storage.Join(folder, f.Name), Class: f.Class}, nil) {
+				if f.Replaced == "" && (only == nil || names[f.Name]) && !yield(target.Entry{Path: storage.Join(folder, f.Name), Size: f.Size, Class: f.Class}, nil) {
 					return
 				}
 			}

@@ -132,6 +132,7 @@ var errStopped = errors.New("the consumer has had enough")
 type hit struct {
 	slot
 	path    string // of the data file
+	size    int64
 	deletes deleteFile
 }
 
@@ -158,7 +159,7 @@ func (w *writer) scanManifests(ctx context.Context, choose func(*manifest) bool,
 		return err
 	}
 	return w.readHits(ctx, chosen[icebergspec.Data], keys, func(h hit) error {
-		e := target.Entry{Path: storage.Canonical(h.path), Class: manifests[h.manifest].class, Locator: h.appendTo(nil)}
+		e := target.Entry{Path: storage.Canonical(h.path), Size: h.size, Class: manifests[h.manifest].class, Locator: h.appendTo(nil)}
 		if d, ok := deletes[h.path]; ok {
 			e.Deletes, e.Locator = w.loader(h.path, d.deletes), d.appendTo(e.Locator)
 		}
@@ -179,7 +180,7 @@ func (w *writer) readHits(ctx context.Context, chosen []int, keys map[sidefile.K
 				if keys != nil && !keys[w.keyOf(e)] {
 					return nil
 				}
-				h := hit{slot: slot{uint32(at), uint32(row)}, path: string(e.Path)}
+				h := hit{slot: slot{uint32(at), uint32(row)}, path: string(e.Path), size: e.Size}
 				if e.Content != icebergspec.Data {
 					h.path, h.deletes = string(e.ReferencedFile), deleteFile{storage.Base(h.path), e.Rows, e.ContentOffset, e.ContentSize}
 				}
