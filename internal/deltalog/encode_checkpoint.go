@@ -13,7 +13,7 @@ import (
 )
 
 // checkpointGroupBytes bounds the memory that writing a checkpoint takes.
-const checkpointGroupBytes = 16 << 20
+const checkpointGroupBytes = 8 << 20
 
 // A CheckpointWriter writes the live files of one version. It keeps no tombstones.
 type CheckpointWriter interface {

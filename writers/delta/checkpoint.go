@@ -81,12 +81,17 @@ func (w *writer) writeCheckpoint(ctx context.Context, version int64) (logFile, e
 // that commit has.
 type pendingCheckpoint struct {
 	chunk   []deltalog.Add
+	bytes   int // of statistics in chunk
 	chunks  chan []deltalog.Add
 	outcome error // of the commit, once chunks is closed
 	done    chan struct{}
 }
 
-const chunkFiles = 128
+// A chunk ends at whichever comes first, so that a wide table has no more in flight than a narrow one.
+const (
+	chunkFiles = 128
+	chunkBytes = 256 << 10
+)
 
 func (w *writer) startCheckpoint(ctx context.Context, d *draft) *pendingCheckpoint {
 	c := &pendingCheckpoint{chunks: make(chan []deltalog.Add, 8), done: make(chan struct{})}
@@ -115,7 +120,8 @@ func (c *pendingCheckpoint) adds(yield func(*deltalog.Add, error) bool) {
 }
 
 func (c *pendingCheckpoint) add(a deltalog.Add) {
-	if c.chunk = append(c.chunk, a); len(c.chunk) == chunkFiles {
+	c.chunk, c.bytes = append(c.chunk, a), c.bytes+len(a.Stats)
+	if len(c.chunk) == chunkFiles || c.bytes >= chunkBytes {
 		c.send()
 	}
 }
@@ -125,7 +131,7 @@ func (c *pendingCheckpoint) send() {
 	case c.chunks <- c.chunk:
 	case <-c.done:
 	}
-	c.chunk = make([]deltalog.Add, 0, chunkFiles)
+	c.chunk, c.bytes = make([]deltalog.Add, 0, chunkFiles), 0
 }
 
 // finish publishes the checkpoint if the commit succeeded, and otherwise abandons it.
