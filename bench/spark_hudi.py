@@ -65,9 +65,10 @@ def write(spark: SparkSession, root: Path, rows: int) -> None:
 
 def compact(spark: SparkSession, root: Path) -> float:
     before = len(list(root.glob("part=*/*.parquet")))
-    options = "hoodie.compact.inline.max.delta.commits=1,hoodie.metadata.enable=false,hoodie.embed.timeline.server=false"
+    for setting in ("compact.inline.max.delta.commits=1", "metadata.enable=false", "embed.timeline.server=false"):
+        spark.sql(f"SET hoodie.{setting}")
     start = time.perf_counter()
-    spark.sql(f"CALL run_compaction(op => 'scheduleandexecute', path => '{root}', options => '{options}')").collect()
+    spark.sql(f"CALL run_compaction(op => 'run', path => '{root}')").collect()
     seconds = time.perf_counter() - start
     if len(list(root.glob("part=*/*.parquet"))) == before:
         sys.exit(f"Spark compacted nothing in {root}")
