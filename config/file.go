@@ -75,7 +75,7 @@ func readYAML(path string) (*yaml.Node, error) {
 	var document, second yaml.Node
 	decoder := yaml.NewDecoder(bytes.NewReader(data))
 	if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
-		return nil, errors.New("it is empty; list the tables under tables:")
+		return nil, errors.New("it is empty; list the tables under the key tables")
 	} else if err != nil {
 		return nil, explainSyntax(data, err)
 	}

@@ -2,6 +2,7 @@ package conformance
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"iter"
@@ -208,7 +209,7 @@ func TestReadOnlyFolderAndFullDisk(t *testing.T) {
 		for cause, remedy := range map[error]string{syscall.EACCES: "--target-dir", syscall.EROFS: "--target-dir", syscall.ENOSPC: "disk is full"} {
 			w := newWorld(t, d.name, 1)
 			before, store := w.listing(w.Home()), &unwritable{Store: w.store, err: cause}
-			if cause == error(syscall.ENOSPC) {
+			if errors.Is(cause, syscall.ENOSPC) {
 				store.room.Store(1)
 			}
 			broken := *w

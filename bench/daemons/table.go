@@ -61,7 +61,10 @@ func oneRow() ([]byte, error) {
 		return nil, err
 	}
 	writer := file.NewParquetWriter(&out, root)
-	group := writer.AppendRowGroup()
+	group, err := writer.AppendRowGroupChecked()
+	if err != nil {
+		return nil, err
+	}
 	column, err := group.NextColumn()
 	if err != nil {
 		return nil, err

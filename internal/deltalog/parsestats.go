@@ -23,7 +23,7 @@ type StatsParser struct {
 
 type statsNode struct {
 	key      string // the name as it is usually spelt, with its quotes and colon
-	leaf     int // in Schema.Leaves, or -1
+	leaf     int    // in Schema.Leaves, or -1
 	typ      model.Type
 	children []statsNode
 	byName   map[string]int

@@ -91,7 +91,7 @@ func decodeEach[T any](size int, value func(T) model.Value) decoder {
 func decodeInts[T int32 | int64](size int, wide bool, encoding model.Encoding) decoder {
 	return &typedDecoder[T]{size: size, decode: func(out []model.Value, raw []T) int {
 		for i, n := range raw {
-			ok := true
+			var ok bool
 			if encoding == 0 {
 				out[i] = model.Int(int64(n))
 			} else if out[i], ok = storedInt(int64(n), wide, encoding); !ok {

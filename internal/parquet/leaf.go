@@ -199,7 +199,7 @@ func (r *LeafReader) openChunk() error {
 	if err != nil {
 		return err
 	}
-	pages, err := file.NewPageReader(stream, c.values, codec, nil, nil)
+	pages, err := file.NewPageReader(stream, c.values, codec, nil, nil) //nolint:staticcheck // the only way in that skips arrow-go's own footer decoder
 	if err != nil {
 		return err
 	}
@@ -208,7 +208,7 @@ func (r *LeafReader) openChunk() error {
 	if err != nil {
 		return err
 	}
-	r.chunk = file.NewColumnReader(schema.NewColumn(primitive, r.node.def, r.node.rep), pages, memory.DefaultAllocator, &decoderBuffers)
+	r.chunk = file.NewColumnReader(schema.NewColumn(primitive, r.node.def, r.node.rep), pages, memory.DefaultAllocator, &decoderBuffers) //nolint:staticcheck // as above
 	r.left = c.values
 	return nil
 }
