@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"hash/maphash"
 	"iter"
+	"regexp"
+	"slices"
 
 	"github.com/xlate-io/xlate/internal/icebergspec"
 	"github.com/xlate-io/xlate/model"
@@ -140,18 +142,21 @@ type finding struct {
 func (d *diff) run(ctx context.Context, yield func(model.Change) bool) error {
 	var seen pathSet
 	var survivors []pathKey
+	imports := false
 	for found, err := range scan(ctx, d.store, d.data.fresh, d.inFresh) {
 		if err != nil {
 			return err
 		}
 		if seen = append(seen, found.key[0]); found.Op != model.Add {
 			survivors = append(survivors, found.key)
+		} else if !imports {
+			imports = d.mayBeImported(found.File.Path)
 		}
 		if found.File != nil && !yield(found.Change) {
 			return nil
 		}
 	}
-	if err := d.checkDistinct(ctx, d.data.fresh, seen); err != nil {
+	if err := d.checkAdded(ctx, seen, imports); err != nil {
 		return err
 	}
 	for manifests := range d.keptToRead {
@@ -174,6 +179,31 @@ func (d *diff) run(ctx context.Context, yield func(model.Change) bool) error {
 		}
 	}
 	return nil
+}
+
+// writtenName matches the names that Iceberg's writers give to new files, which hold a fresh UUID.
+var writtenName = regexp.MustCompile(`^\d+-\d+-[0-9a-f]{8}-[0-9a-f]{4}-`)
+
+// mayBeImported reports whether add_files, which always leaves a name mapping, may have brought a file.
+func (d *diff) mayBeImported(path string) bool {
+	return d.metadata.Properties[icebergspec.NameMappingProperty] != "" && !writtenName.MatchString(storage.Base(path))
+}
+
+// checkAdded refuses a file that is listed twice. Only an import can repeat one of a kept manifest,
+// so only then are those read.
+func (d *diff) checkAdded(ctx context.Context, seen pathSet, imports bool) error {
+	if !imports {
+		return d.checkDistinct(ctx, d.data.fresh, seen)
+	}
+	for key, err := range scan(ctx, d.store, d.data.kept, func(_ context.Context, _ *manifest, e *icebergspec.Entry) (pathKey, bool, error) {
+		return keyOf(e), true, nil
+	}) {
+		if err != nil {
+			return err
+		}
+		seen = append(seen, key[0])
+	}
+	return d.checkDistinct(ctx, slices.Concat(d.data.fresh, d.data.kept), seen)
 }
 
 // keptToRead yields the kept manifests that changed deletes reach, and then the others if a file

@@ -212,6 +212,22 @@ func TestNameMapping(t *testing.T) {
 	}
 }
 
+func TestRepeatedImportIsRefusedOnTheFastRoute(t *testing.T) {
+	b := newBuilder(t)
+	b.metadata.Properties[spec.NameMappingProperty] = `[{"field-id":1,"names":["key"]}]`
+	imported := b.data(nil, keyed(1)...)
+	b.add(imported)
+	before := b.open()
+	again := *imported
+	b.add(&again)
+	o := b.open()
+	var last error
+	for _, err := range o.Changes(t.Context(), before.Head().Position, o.table) {
+		last = err
+	}
+	wantRefusal(t, last, "twice")
+}
+
 // BenchmarkFiles reads 20,000 files of 20 columns.
 func BenchmarkFiles(b *testing.B) {
 	const manifests, entries, width = 4, 5000, 20
