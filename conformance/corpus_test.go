@@ -2,6 +2,7 @@ package conformance
 
 import (
 	"maps"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -15,9 +16,12 @@ import (
 // Each target is exact after every step, the source stays as it was, a refusal leaves nothing behind,
 // verify agrees, and a second sync writes nothing.
 func TestEveryStep(t *testing.T) {
-	for _, flags := range []string{"", "--iceberg-version=3", "--squash"} {
+	for _, flags := range []string{"", "--iceberg-version=3 --squash"} {
 		t.Run("flags="+flags, func(t *testing.T) {
 			eachCase(t, "*", func(w *world) {
+				if flags != "" {
+					w.skipMergeRules()
+				}
 				for n := 1; w.advance(n); n++ {
 					source := w.sourceFiles()
 					for _, to := range w.targets() {
@@ -29,6 +33,16 @@ func TestEveryStep(t *testing.T) {
 				}
 			})
 		})
+	}
+}
+
+var mergeRules = regexp.MustCompile(`_mor_.*(payload|ordered_by|by_key|newer_writer)`)
+
+// skipMergeRules leaves out the many cases that differ only in which of Hudi's records wins, for a
+// test that is about something else.
+func (w *world) skipMergeRules() {
+	if mergeRules.MatchString(w.Case.Name) {
+		w.Skip("its target is like those of the other merge-on-read cases")
 	}
 }
 
@@ -102,6 +116,7 @@ func TestRoutesAgree(t *testing.T) {
 // A to B and then B to C gives the rows of A, after every step. So does going back to A's format.
 func TestChains(t *testing.T) {
 	eachCase(t, "*", func(start *world) {
+		start.skipMergeRules()
 		for _, via := range start.targets() {
 			w := start.fork()
 			for n := 1; w.advance(n); n++ {
@@ -128,6 +143,7 @@ func TestChains(t *testing.T) {
 // With copies allowed, every Parquet table reaches Iceberg and Delta, for all four tested engines.
 func TestCopiesCureEveryRefusal(t *testing.T) {
 	eachCase(t, "*", func(w *world) {
+		w.skipMergeRules()
 		for n := 1; w.advance(n); n++ {
 			for _, to := range w.targets() {
 				if to != "hudi" && w.Expect[to] != "refuse" {

@@ -2,9 +2,12 @@ package conformance
 
 import (
 	"context"
+	"io"
+	"io/fs"
 	"iter"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"syscall"
 	"testing"
 
@@ -156,8 +159,23 @@ func TestStaleHintIsReportedAndRepaired(t *testing.T) {
 	broken := *w
 	broken.store = &unwritable{Store: w.store, err: syscall.ENOSPC}
 	w.ends(broken.try("iceberg")[0], xlate.StatusFailed, "not yet visible")
-	w.ends(w.sync("iceberg"), xlate.StatusCurrent)
+
+	// A rival can sweep the hint's temporary file away, which is no reason to fail.
+	broken.store = &sweptOnce{Store: w.store}
+	w.ends(broken.sync("iceberg"), xlate.StatusCurrent)
 	if v := w.verify("iceberg", xlate.Checks{}); v.Err != nil {
 		t.Error(v.Err)
 	}
+}
+
+type sweptOnce struct {
+	storage.Store
+	done atomic.Bool
+}
+
+func (s *sweptOnce) Put(ctx context.Context, uri string, write func(io.Writer) error) (int64, error) {
+	if !s.done.Swap(true) {
+		return 0, fs.ErrNotExist
+	}
+	return s.Store.Put(ctx, uri, write)
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"slices"
 	"time"
 
@@ -175,10 +176,16 @@ func (l *lane) finish(ctx context.Context) Outcome {
 }
 
 func (l *lane) upkeep(ctx context.Context) error {
-	done, err := l.Upkeep(ctx, target.Retention{Now: time.Now(), Retain: l.retain, Committed: l.outcome.Commits > 0})
-	l.outcome.FilesCleaned, l.due = done.Cleaned, done.Due
-	if err != nil || !done.Changed {
-		return err
+	for attempt := 1; ; attempt++ {
+		done, err := l.Upkeep(ctx, target.Retention{Now: time.Now(), Retain: l.retain, Committed: l.outcome.Commits > 0})
+		l.outcome.FilesCleaned, l.due = l.outcome.FilesCleaned+done.Cleaned, done.Due
+		// A rival's upkeep may have swept a file that this one was reading, or still writing.
+		swept := errors.Is(err, fs.ErrNotExist) && attempt <= mostRereads
+		if !swept && (err != nil || !done.Changed) {
+			return err
+		}
+		if err := l.reopen(ctx); err != nil || !swept {
+			return err
+		}
 	}
-	return l.reopen(ctx)
 }
