@@ -10,6 +10,7 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/xlate-io/xlate/internal/corpustest"
 	"github.com/xlate-io/xlate/internal/deltalog"
 	"github.com/xlate-io/xlate/internal/parquet"
 	"github.com/xlate-io/xlate/model"
@@ -150,24 +151,5 @@ var plainHeader = plainProtocol + "\n" + metadata("none", column("a", "long", ""
 
 // read does all that a first sync does, and returns the first error.
 func read(ctx context.Context, store storage.Store, location string) error {
-	r, err := delta.Format.Open(ctx, store, location, readers.Options{})
-	if err != nil {
-		return err
-	}
-	table, err := r.Table(ctx, r.Head().Position, nil)
-	if err != nil {
-		return err
-	}
-	for f, err := range r.Files(ctx, table) {
-		if err == nil {
-			err = f.Complete(ctx)
-		}
-		if err == nil && f.Deletes != nil {
-			_, err = f.Deletes.Load(ctx)
-		}
-		if err != nil {
-			return err
-		}
-	}
-	return nil
+	return corpustest.ReadAll(ctx, delta.Format, store, location)
 }

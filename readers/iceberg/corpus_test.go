@@ -121,27 +121,7 @@ func (o *opened) follow(from model.Position, start state) (state, error) {
 
 // readAll returns the first error in reading all of a table but its rows.
 func readAll(t testing.TB, store storage.Store, location string) error {
-	ctx := t.Context()
-	r, err := iceberg.Format.Open(ctx, store, location, readers.Options{})
-	if err != nil {
-		return err
-	}
-	table, err := r.Table(ctx, r.Head().Position, nil)
-	if err != nil {
-		return err
-	}
-	for f, err := range r.Files(ctx, table) {
-		if err == nil {
-			err = f.Complete(ctx)
-		}
-		if err == nil && f.Deletes != nil {
-			_, err = f.Deletes.Load(ctx)
-		}
-		if err != nil {
-			return err
-		}
-	}
-	return nil
+	return corpustest.ReadAll(t.Context(), iceberg.Format, store, location)
 }
 
 func wantRefusal(t *testing.T, err error, words string) {
