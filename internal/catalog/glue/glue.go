@@ -8,26 +8,12 @@ package glue
 import (
 	"context"
 	"errors"
-	"fmt"
-	"net/url"
 	"strings"
 	"sync"
-
-	"github.com/aws/aws-sdk-go-v2/aws"
-	sdk "github.com/aws/aws-sdk-go-v2/service/glue"
-	"github.com/aws/aws-sdk-go-v2/service/glue/types"
-	"github.com/aws/smithy-go"
 
 	"github.com/xlate-io/xlate/config"
 	"github.com/xlate-io/xlate/internal/catalog"
 	"github.com/xlate-io/xlate/internal/usage"
-)
-
-const (
-	// mostAttempts allows for Glue's low limits on requests a second.
-	mostAttempts = 5
-	notFound     = "EntityNotFoundException"
-	exists       = "AlreadyExistsException"
 )
 
 // New returns a catalog. It reads no configuration and makes no request until it is used.
@@ -40,13 +26,7 @@ type glue struct {
 	client *client
 }
 
-type client struct {
-	*sdk.Client
-	account *catalog.Account
-	id      *string // of the catalog, or nil for the caller's
-}
-
-// with runs requests, and puts their error in our own words.
+// with runs requests on a client, which it makes if there is none.
 func (g *glue) with(ctx context.Context, do func(*client) error) error {
 	c, err := g.connect(ctx)
 	if err != nil {
@@ -58,114 +38,59 @@ func (g *glue) with(ctx context.Context, do func(*client) error) error {
 		g.client = nil // the shared files may have new credentials by the next call
 		g.mu.Unlock()
 	}
-	if err != nil && ctx.Err() != nil {
+	switch {
+	case err != nil && ctx.Err() != nil:
 		return ctx.Err()
+	case code(err) == exists || code(err) == "ConcurrentModificationException":
+		return catalog.ErrConflict
 	}
-	return c.explain(err)
+	return err
 }
 
 func (g *glue) connect(ctx context.Context) (*client, error) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	if g.client != nil {
-		return g.client, nil
-	}
-	account, err := catalog.OpenAccount(ctx, g.settings)
-	if err != nil {
-		return nil, err
-	}
-	g.client = &client{account: account, Client: sdk.NewFromConfig(account.Config, func(o *sdk.Options) {
-		if g.settings.URI != "" {
-			o.BaseEndpoint = &g.settings.URI
+	if g.client == nil {
+		c, err := newClient(ctx, g.settings)
+		if err != nil {
+			return nil, err
 		}
-		if o.RetryMaxAttempts == 0 {
-			o.RetryMaxAttempts = mostAttempts
-		}
-	})}
-	if g.settings.CatalogID != "" {
-		g.client.id = &g.settings.CatalogID
+		g.client = c
 	}
 	return g.client, nil
 }
 
-// code returns Glue's name for an error, or "".
-func code(err error) string {
-	if api, ok := errors.AsType[smithy.APIError](err); ok {
-		return api.ErrorCode()
-	}
-	return ""
-}
-
-// explain does not wrap the SDK's error, whose text may quote a request.
-func (c *client) explain(err error) error {
-	operation, ok := errors.AsType[*smithy.OperationError](err)
-	if !ok {
-		return err
-	}
-	said := operation.Err.Error()
-	if api, ok := errors.AsType[smithy.APIError](err); ok {
-		said = api.ErrorCode() + ": " + api.ErrorMessage()
-	} else if request, ok := errors.AsType[*url.Error](err); ok {
-		said = "cannot reach Glue: " + request.Err.Error()
-	}
-	said = catalog.Quote(said, c.account.Secrets()...)
-	switch code(err) {
-	case exists, "ConcurrentModificationException":
-		return catalog.ErrConflict
-	case "AccessDeniedException":
-		return fmt.Errorf("access denied (%s); allow glue:%s, in IAM and any Lake Formation grants", said, operation.OperationName)
-	case "ExpiredTokenException", "ExpiredToken":
-		return errors.New("the AWS credentials have expired; renew them")
-	case "UnrecognizedClientException", "InvalidSignatureException":
-		return fmt.Errorf("the AWS credentials were not accepted (%s); check the keys, or the catalog's profile", code(err))
-	}
-	return fmt.Errorf("%s failed: %s", operation.OperationName, said)
-}
-
 func (g *glue) Databases(ctx context.Context) (names []string, err error) {
 	err = g.with(ctx, func(c *client) error {
-		pages := sdk.NewGetDatabasesPaginator(c, &sdk.GetDatabasesInput{CatalogId: c.id},
-			func(o *sdk.GetDatabasesPaginatorOptions) { o.StopOnDuplicateToken = true })
-		for pages.HasMorePages() {
-			page, err := pages.NextPage(ctx)
-			if err != nil {
-				return err
-			}
+		return c.pages(ctx, "GetDatabases", request{}, func(page *answer) {
 			for _, database := range page.DatabaseList {
-				names = append(names, aws.ToString(database.Name))
+				names = append(names, database.Name)
 			}
-		}
-		return nil
+		})
 	})
 	return names, err
 }
 
 func (g *glue) Tables(ctx context.Context, database string) (names []string, err error) {
 	err = g.with(ctx, func(c *client) error {
-		pages := sdk.NewGetTablesPaginator(c, &sdk.GetTablesInput{CatalogId: c.id, DatabaseName: lower(database)},
-			func(o *sdk.GetTablesPaginatorOptions) { o.StopOnDuplicateToken = true })
-		for pages.HasMorePages() {
-			page, err := pages.NextPage(ctx)
-			if code(err) == notFound {
-				return usage.Errorf("there is no database %s in region %s; check the name, and the catalog's region", database, c.account.Region)
-			}
-			if err != nil {
-				return err
-			}
+		err := c.pages(ctx, "GetTables", request{DatabaseName: strings.ToLower(database)}, func(page *answer) {
 			for _, table := range page.TableList {
 				if formatOf(&table) != "" {
-					names = append(names, aws.ToString(table.Name))
+					names = append(names, table.Name)
 				}
 			}
+		})
+		if code(err) == notFound {
+			return usage.Errorf("there is no database %s in region %s; check the name, and the catalog's region", database, c.account.Region)
 		}
-		return nil
+		return err
 	})
 	return names, err
 }
 
 func (g *glue) Load(ctx context.Context, name catalog.Name) (entry *catalog.Entry, err error) {
 	err = g.with(ctx, func(c *client) error {
-		table, err := c.getTable(ctx, name)
+		table, err := c.getTable(ctx, folded(name))
 		if table != nil {
 			entry = entryOf(table)
 		}
@@ -174,8 +99,8 @@ func (g *glue) Load(ctx context.Context, name catalog.Name) (entry *catalog.Entr
 	return entry, err
 }
 
-func (c *client) getTable(ctx context.Context, name catalog.Name) (*types.Table, error) {
-	out, err := c.GetTable(ctx, &sdk.GetTableInput{CatalogId: c.id, DatabaseName: lower(name.Database), Name: lower(name.Table)})
+func (c *client) getTable(ctx context.Context, name catalog.Name) (*tableEntry, error) {
+	out, err := c.call(ctx, "GetTable", request{DatabaseName: name.Database, Name: name.Table})
 	if code(err) == notFound {
 		return nil, nil
 	}
@@ -186,10 +111,11 @@ func (c *client) getTable(ctx context.Context, name catalog.Name) (*types.Table,
 }
 
 func (g *glue) Put(ctx context.Context, name catalog.Name, old *catalog.Entry, table *catalog.Table) error {
-	var have *types.Table
+	var have *tableEntry
 	if old != nil {
-		have = old.Detail.(*types.Table)
+		have = old.Detail.(*tableEntry)
 	}
+	name = folded(name)
 	want, err := inputOf(ctx, name, have, table)
 	if err != nil {
 		return err
@@ -205,30 +131,30 @@ func (g *glue) Put(ctx context.Context, name catalog.Name, old *catalog.Entry, t
 	})
 }
 
-func (c *client) putTable(ctx context.Context, name catalog.Name, have *types.Table, want *types.TableInput) error {
-	database := lower(name.Database)
+func (c *client) putTable(ctx context.Context, name catalog.Name, have *tableEntry, want *tableInput) error {
 	if have != nil {
 		// Glue keeps every version unless told not to, and fails once an account has too many.
-		_, err := c.UpdateTable(ctx, &sdk.UpdateTableInput{CatalogId: c.id, DatabaseName: database, TableInput: want, VersionId: have.VersionId, SkipArchive: new(true)})
+		_, err := c.call(ctx, "UpdateTable", request{DatabaseName: name.Database, TableInput: want, VersionID: have.VersionID, SkipArchive: true})
 		if code(err) == notFound {
 			return catalog.ErrConflict
 		}
 		return err
 	}
-	create := &sdk.CreateTableInput{CatalogId: c.id, DatabaseName: database, TableInput: want}
-	if _, err := c.CreateTable(ctx, create); code(err) != notFound {
+	create := request{DatabaseName: name.Database, TableInput: want}
+	if _, err := c.call(ctx, "CreateTable", create); code(err) != notFound {
 		return err
 	}
-	_, err := c.CreateDatabase(ctx, &sdk.CreateDatabaseInput{CatalogId: c.id, DatabaseInput: &types.DatabaseInput{Name: database}})
+	_, err := c.call(ctx, "CreateDatabase", request{DatabaseInput: &databaseEntry{name.Database}})
 	if err == nil || code(err) == exists {
-		_, err = c.CreateTable(ctx, create)
+		_, err = c.call(ctx, "CreateTable", create)
 	}
 	return err
 }
 
 func (g *glue) Drop(ctx context.Context, name catalog.Name) error {
+	name = folded(name)
 	return g.with(ctx, func(c *client) error {
-		_, err := c.DeleteTable(ctx, &sdk.DeleteTableInput{CatalogId: c.id, DatabaseName: lower(name.Database), Name: lower(name.Table)})
+		_, err := c.call(ctx, "DeleteTable", request{DatabaseName: name.Database, Name: name.Table})
 		if code(err) == notFound {
 			return nil
 		}
@@ -236,4 +162,6 @@ func (g *glue) Drop(ctx context.Context, name catalog.Name) error {
 	})
 }
 
-func lower(name string) *string { return new(strings.ToLower(name)) }
+func folded(name catalog.Name) catalog.Name {
+	return catalog.Name{Database: strings.ToLower(name.Database), Table: strings.ToLower(name.Table)}
+}

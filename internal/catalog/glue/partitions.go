@@ -6,10 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/aws/aws-sdk-go-v2/aws"
-	sdk "github.com/aws/aws-sdk-go-v2/service/glue"
-	"github.com/aws/aws-sdk-go-v2/service/glue/types"
-
 	"github.com/xlate-io/xlate/internal/catalog"
 )
 
@@ -22,7 +18,7 @@ const (
 
 // putPartitioned writes an entry and its partitions. These take many requests and have no guard, so
 // the entry loses their digest first and gains it last: whoever finds none does the work again.
-func (c *client) putPartitioned(ctx context.Context, name catalog.Name, have *types.Table, want *types.TableInput, table *catalog.Table) error {
+func (c *client) putPartitioned(ctx context.Context, name catalog.Name, have *tableEntry, want *tableInput, table *catalog.Table) error {
 	sum := digest([]any{want.Parameters[digestKey], table.Partitions})
 	if shows(have, want) && have.Parameters[partitionsKey] == sum && !table.Contested {
 		if have.Parameters[stampKey] == table.Stamp {
@@ -30,8 +26,8 @@ func (c *client) putPartitioned(ctx context.Context, name catalog.Name, have *ty
 		}
 		return c.putTable(ctx, name, have, want)
 	}
-	sameKey := func(a, b types.Column) bool {
-		return strings.EqualFold(aws.ToString(a.Name), aws.ToString(b.Name)) && aws.ToString(a.Type) == aws.ToString(b.Type)
+	sameKey := func(a, b column) bool {
+		return strings.EqualFold(a.Name, b.Name) && a.Type == b.Type
 	}
 	if have != nil && !slices.EqualFunc(have.PartitionKeys, want.PartitionKeys, sameKey) {
 		if err := c.setPartitions(ctx, name, want, nil); err != nil {
@@ -62,27 +58,27 @@ func (c *client) putPartitioned(ctx context.Context, name catalog.Name, have *ty
 }
 
 // setPartitions deletes the partitions that are not wanted, and creates those that are missing.
-func (c *client) setPartitions(ctx context.Context, name catalog.Name, table *types.TableInput, wanted []catalog.Partition) error {
+func (c *client) setPartitions(ctx context.Context, name catalog.Name, table *tableInput, wanted []catalog.Partition) error {
 	have, err := c.partitions(ctx, name)
 	if err != nil {
 		return err
 	}
-	var missing []types.PartitionInput
+	var missing []partition
 	for _, p := range wanted {
 		if key := identify(p.Values, p.Location); have[key] != nil {
 			delete(have, key)
 			continue
 		}
-		descriptor := *table.StorageDescriptor
-		descriptor.Location = &p.Location
-		missing = append(missing, types.PartitionInput{Values: p.Values, StorageDescriptor: &descriptor})
+		descriptor := table.StorageDescriptor
+		descriptor.Location = p.Location
+		missing = append(missing, partition{Values: p.Values, StorageDescriptor: descriptor})
 	}
-	var extra []types.PartitionValueList
+	var extra []partition
 	for _, values := range have {
-		extra = append(extra, types.PartitionValueList{Values: values})
+		extra = append(extra, partition{Values: values})
 	}
 	for batch := range slices.Chunk(extra, mostDeleted) {
-		out, err := c.BatchDeletePartition(ctx, &sdk.BatchDeletePartitionInput{CatalogId: c.id, DatabaseName: lower(name.Database), TableName: lower(name.Table), PartitionsToDelete: batch})
+		out, err := c.call(ctx, "BatchDeletePartition", request{DatabaseName: name.Database, TableName: name.Table, PartitionsToDelete: batch})
 		if err == nil {
 			err = firstFailure(out.Errors, notFound)
 		}
@@ -91,7 +87,7 @@ func (c *client) setPartitions(ctx context.Context, name catalog.Name, table *ty
 		}
 	}
 	for batch := range slices.Chunk(missing, mostCreated) {
-		out, err := c.BatchCreatePartition(ctx, &sdk.BatchCreatePartitionInput{CatalogId: c.id, DatabaseName: lower(name.Database), TableName: lower(name.Table), PartitionInputList: batch})
+		out, err := c.call(ctx, "BatchCreatePartition", request{DatabaseName: name.Database, TableName: name.Table, PartitionInputList: batch})
 		if err == nil {
 			err = firstFailure(out.Errors, exists)
 		}
@@ -107,30 +103,20 @@ func identify(values []string, location string) string { return fmt.Sprintf("%q%
 // partitions returns the values of each partition, by its identity.
 func (c *client) partitions(ctx context.Context, name catalog.Name) (map[string][]string, error) {
 	have := map[string][]string{}
-	pages := sdk.NewGetPartitionsPaginator(c, &sdk.GetPartitionsInput{
-		CatalogId: c.id, DatabaseName: lower(name.Database), TableName: lower(name.Table), MaxResults: new(int32(mostListed)), ExcludeColumnSchema: new(true),
-	}, func(o *sdk.GetPartitionsPaginatorOptions) { o.StopOnDuplicateToken = true })
-	for pages.HasMorePages() {
-		page, err := pages.NextPage(ctx)
-		if err != nil {
-			return nil, err
-		}
+	listing := request{DatabaseName: name.Database, TableName: name.Table, MaxResults: mostListed, ExcludeColumnSchema: true}
+	err := c.pages(ctx, "GetPartitions", listing, func(page *answer) {
 		for _, p := range page.Partitions {
-			var location string
-			if p.StorageDescriptor != nil {
-				location = aws.ToString(p.StorageDescriptor.Location)
-			}
-			have[identify(p.Values, location)] = p.Values
+			have[identify(p.Values, p.StorageDescriptor.Location)] = p.Values
 		}
-	}
-	return have, nil
+	})
+	return have, err
 }
 
 // firstFailure looks into the answer to a batch, which succeeds even if all its parts fail.
-func firstFailure(failures []types.PartitionError, harmless string) error {
+func firstFailure(failures []partitionError, harmless string) error {
 	for _, f := range failures {
-		if f.ErrorDetail != nil && aws.ToString(f.ErrorDetail.ErrorCode) != harmless {
-			return fmt.Errorf("partition %q: %s: %s", f.PartitionValues, aws.ToString(f.ErrorDetail.ErrorCode), catalog.Quote(aws.ToString(f.ErrorDetail.ErrorMessage)))
+		if f.ErrorDetail != nil && f.ErrorDetail.ErrorCode != harmless {
+			return fmt.Errorf("partition %q: %s: %s", f.PartitionValues, f.ErrorDetail.ErrorCode, catalog.Quote(f.ErrorDetail.ErrorMessage))
 		}
 	}
 	return nil
