@@ -1,17 +1,16 @@
 package avro
 
 import (
-	"bytes"
 	"encoding/binary"
 	"errors"
 	"fmt"
 	"hash/crc32"
-	"io"
 	"sync"
 
-	"github.com/klauspost/compress/flate"
 	"github.com/klauspost/compress/snappy"
 	"github.com/klauspost/compress/zstd"
+
+	"github.com/xlate-io/xlate/internal/deflate"
 )
 
 // A decompressor expands a block, in the space of dst if it can.
@@ -24,26 +23,12 @@ var decompressors = map[string]decompressor{
 
 var errBlockTooLarge = fmt.Errorf("a block has more than %d bytes", maxBlockBytes)
 
-type inflater struct {
-	source bytes.Reader
-	stream io.ReadCloser
-}
-
-var inflaters = sync.Pool{New: func() any { return &inflater{stream: flate.NewReader(nil)} }}
-
 func inflate(dst, block []byte) ([]byte, error) {
-	z := inflaters.Get().(*inflater)
-	defer inflaters.Put(z)
-	z.source.Reset(block)
-	if err := z.stream.(flate.Resetter).Reset(&z.source, nil); err != nil {
-		return nil, err
+	dst, err := deflate.Decode(dst, block, maxBlockBytes)
+	if errors.Is(err, deflate.ErrTooLarge) {
+		err = errBlockTooLarge
 	}
-	out := bytes.NewBuffer(dst[:0])
-	n, err := out.ReadFrom(io.LimitReader(z.stream, maxBlockBytes+1))
-	if n > maxBlockBytes {
-		return nil, errBlockTooLarge
-	}
-	return out.Bytes(), err
+	return dst, err
 }
 
 func unsnappy(dst, block []byte) ([]byte, error) {
@@ -72,19 +57,4 @@ func unzstd(dst, block []byte) ([]byte, error) {
 		return nil, err
 	}
 	return z.DecodeAll(block, dst[:0])
-}
-
-var deflaters = sync.Pool{New: func() any {
-	z, _ := flate.NewWriter(nil, flate.BestSpeed) // only a bad level fails
-	return z
-}}
-
-func deflate(dst *bytes.Buffer, block []byte) error {
-	z := deflaters.Get().(*flate.Writer)
-	defer deflaters.Put(z)
-	z.Reset(dst)
-	if _, err := z.Write(block); err != nil {
-		return err
-	}
-	return z.Close()
 }

@@ -1,15 +1,16 @@
 package avro
 
 import (
-	"bytes"
 	"crypto/rand"
 	"io"
 	"maps"
 	"slices"
+
+	"github.com/xlate-io/xlate/internal/deflate"
 )
 
 // blockBytes is how much a Writer gathers before it compresses.
-const blockBytes = 128 << 10
+const blockBytes = 120 << 10
 
 // A Writer writes a container file, compressed with deflate. After an error it writes nothing
 // more, and every call returns that error.
@@ -66,10 +67,9 @@ func (w *Writer) flush() {
 		return
 	}
 	if w.err == nil {
-		packed := bytes.NewBuffer(b.stored[:0])
-		w.err = deflate(packed, b.plain)
-		w.write(AppendLong(AppendLong(b.plain[:0], w.count), int64(packed.Len())))
-		b.stored = append(packed.Bytes(), w.marker[:]...)
+		b.stored = deflate.Append(b.stored[:0], b.plain)
+		w.write(AppendLong(AppendLong(b.plain[:0], w.count), int64(len(b.stored))))
+		b.stored = append(b.stored, w.marker[:]...)
 		w.write(b.stored)
 	}
 	blockPool.Put(b)
