@@ -3,7 +3,6 @@ package model
 import (
 	"cmp"
 	"encoding/binary"
-	"errors"
 	"math"
 	"math/big"
 	"strings"
@@ -141,44 +140,4 @@ func (v Value) floatRank() int64 {
 		return v.bits ^ math.MaxInt64
 	}
 	return v.bits
-}
-
-// Append appends a compact form of v that [CutValue] reads. It is for scratch files, and may
-// change between releases.
-func (v Value) Append(dst []byte) []byte {
-	dst = append(dst, byte(v.class))
-	switch v.class {
-	case integer, floating:
-		return binary.LittleEndian.AppendUint64(dst, uint64(v.bits))
-	case text, wide:
-		return append(binary.LittleEndian.AppendUint32(dst, uint32(len(v.text))), v.text...)
-	}
-	return dst
-}
-
-var errShortValue = errors.New("truncated value")
-
-// CutValue reads what [Value.Append] wrote at the start of s, and returns the rest.
-func CutValue(s string) (v Value, rest string, err error) {
-	if s == "" {
-		return v, s, errShortValue
-	}
-	v.class, s = class(s[0]), s[1:]
-	switch v.class {
-	case integer, floating:
-		if len(s) < 8 {
-			return v, s, errShortValue
-		}
-		v.bits, s = int64(binary.LittleEndian.Uint64([]byte(s[:8]))), s[8:]
-	case text, wide:
-		if len(s) < 4 {
-			return v, s, errShortValue
-		}
-		end := 4 + int(binary.LittleEndian.Uint32([]byte(s[:4])))
-		if len(s) < end {
-			return v, s, errShortValue
-		}
-		v.text, s = s[4:end], s[end:]
-	}
-	return v, s, nil
 }

@@ -60,21 +60,15 @@ func (v *version) append(dst []byte) []byte {
 	return appendDatums(dst, v.row)
 }
 
-// Tags in a row. Any other first byte starts a model.Value.
-const (
-	nestedTag  = 0xff
-	integerTag = 0xfe // as a varint: most are small, and the sort's cost follows the bytes
-)
+// nestedTag starts a datum that has items. Any other first byte starts a model.Value.
+const nestedTag = 0xff
 
 func appendDatums(dst []byte, row []parquet.Datum) []byte {
 	dst = binary.AppendUvarint(dst, uint64(len(row)))
 	for i := range row {
-		switch d := &row[i]; {
-		case d.Items != nil:
+		if d := &row[i]; d.Items != nil {
 			dst = appendDatums(append(dst, nestedTag), d.Items)
-		case d.Value.IsInt():
-			dst = binary.AppendUvarint(append(dst, integerTag), uint64(d.Value.Int()))
-		default:
+		} else {
 			dst = d.Value.Append(dst)
 		}
 	}
@@ -159,8 +153,6 @@ func (c *cutter) datums() []parquet.Datum {
 		switch {
 		case c.skip(nestedTag):
 			row[i].Items = c.datums()
-		case c.skip(integerTag):
-			row[i].Value = model.Int(int64(c.uvarint()))
 		default:
 			row[i].Value = c.value()
 		}

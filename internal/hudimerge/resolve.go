@@ -29,14 +29,14 @@ func (w *merge) resolve(ctx context.Context) (err error) {
 	r := &resolver{merge: w}
 	defer func() { err = r.close(err) }()
 	count := 0
-	for data, err := range w.versions.All() {
+	for record, err := range w.versions.All() {
 		if count++; err == nil && count%checkEvery == 0 {
 			err = ctx.Err()
 		}
 		if err != nil {
 			return err
 		}
-		v, err := cutVersion(data)
+		v, err := cutVersion(record.Value)
 		if err == nil {
 			err = r.take(&v)
 		}

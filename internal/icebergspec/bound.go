@@ -7,9 +7,9 @@ import (
 	"github.com/xlate-io/xlate/model"
 )
 
-// AppendBound appends a value that is not null, in the single-value form of type t.
-func AppendBound(dst []byte, t model.Type, v model.Value) []byte {
-	switch t.Kind {
+// AppendBound appends a value that is not null, in the single-value form of its kind.
+func AppendBound(dst []byte, kind model.Kind, v model.Value) []byte {
+	switch kind {
 	case model.Boolean:
 		return append(dst, byte(v.Int()))
 	case model.Int8, model.Int16, model.Int32, model.Date:

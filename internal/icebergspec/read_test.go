@@ -143,7 +143,7 @@ func TestDecodeBound(t *testing.T) {
 	} {
 		typ := model.Type{Kind: c.kind}
 		got := DecodeBound(&typ, []byte(c.encoded))
-		if got != c.want || !got.IsNull() && DecodeBound(&typ, AppendBound(nil, typ, got)) != got {
+		if got != c.want || !got.IsNull() && DecodeBound(&typ, AppendBound(nil, typ.Kind, got)) != got {
 			t.Errorf("%s %q: got %v, want %v", c.kind, c.encoded, got, c.want)
 		}
 	}

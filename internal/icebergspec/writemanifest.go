@@ -149,7 +149,7 @@ func (r *valueRange) add(t model.Type, v model.Value) {
 func (r *valueRange) summary(t model.Type) FieldSummary {
 	s := FieldSummary{ContainsNull: r.null, ContainsNaN: new(r.nan)}
 	if !r.low.IsNull() {
-		s.Lower, s.Upper = AppendBound([]byte{}, t, r.low), AppendBound([]byte{}, t, r.high)
+		s.Lower, s.Upper = AppendBound([]byte{}, t.Kind, r.low), AppendBound([]byte{}, t.Kind, r.high)
 	}
 	return s
 }

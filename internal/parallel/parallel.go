@@ -9,6 +9,7 @@ import (
 	"runtime/debug"
 	"sync"
 
+	"github.com/xlate-io/xlate/model"
 	"github.com/xlate-io/xlate/storage"
 )
 
@@ -24,9 +25,20 @@ func Workers(root string) int {
 // Each calls do for every item, on up to workers goroutines, and returns the first error of either
 // side. It holds a bounded number of items. A panic in do becomes an error.
 func Each[T any](ctx context.Context, workers int, items iter.Seq2[T, error], do func(context.Context, T) error) error {
+	return each(ctx, workers, 128, items, do)
+}
+
+// EachFile is Each for an item about every file of a table. Enough wait to keep the workers busy
+// while the reader expands a page, and fewer the more columns they have statistics for.
+func EachFile[T any](ctx context.Context, table *model.Table, items iter.Seq2[T, error], do func(context.Context, T) error) error {
+	const mostFiles, mostStatistics = 1024, 32 << 10
+	return each(ctx, Workers(table.Root), min(mostFiles, 1+mostStatistics/(1+len(table.Schema.Leaves()))), items, do)
+}
+
+func each[T any](ctx context.Context, workers, waiting int, items iter.Seq2[T, error], do func(context.Context, T) error) error {
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
-	queue := make(chan T, 128)
+	queue := make(chan T, waiting)
 	work := func() {
 		for item := range queue {
 			if ctx.Err() != nil {

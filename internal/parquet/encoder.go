@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"unsafe"
 
 	arrow "github.com/apache/arrow-go/v18/parquet"
 	"github.com/apache/arrow-go/v18/parquet/file"
@@ -90,15 +91,14 @@ func newEncoder(n *node) encoder {
 	case physDouble:
 		return encodeEach(n, func(v model.Value) (float64, bool) { return v.Float(), !v.IsInt() })
 	}
-	e := &bytesEncoder{node: n}
 	if n.physical == physFixed {
 		return encodeEach(n, func(v model.Value) (arrow.FixedLenByteArray, bool) {
-			b := e.encode(v)
+			b := bytesOf(n, v)
 			return b, len(b) == n.length
 		})
 	}
 	return encodeEach(n, func(v model.Value) (arrow.ByteArray, bool) {
-		return e.encode(v), !v.IsInt() || n.typ.Kind == model.Decimal
+		return bytesOf(n, v), !v.IsInt() || n.typ.Kind == model.Decimal
 	})
 }
 
@@ -120,27 +120,19 @@ func toInt96(v model.Value) (b arrow.Int96, ok bool) {
 	return b, v.IsInt()
 }
 
-// A bytesEncoder cuts values from blocks that it never reuses, since arrow-go may keep a bound.
-type bytesEncoder struct {
-	node  *node
-	block []byte
-}
-
-func (e *bytesEncoder) encode(v model.Value) []byte {
-	const blockSize = 16 << 10
-	if need := len(v.Bytes()) + e.node.length + 8; cap(e.block)-len(e.block) < need {
-		e.block = make([]byte, 0, max(blockSize, need))
-	}
-	start := len(e.block)
-	if e.node.typ.Kind == model.Decimal {
-		var scratch [16]byte
-		digits := v.AppendUnscaled(scratch[:0])
-		for range e.node.length - len(digits) {
-			e.block = append(e.block, byte(int8(digits[0])>>7)) // the sign
+// bytesOf returns a value's own memory where it can. arrow-go may keep a bound, but changes nothing.
+func bytesOf(n *node, v model.Value) []byte {
+	if text := v.Bytes(); n.typ.Kind != model.Decimal {
+		if text == "" {
+			return []byte{} // to arrow-go's statistics, nil is no value
 		}
-		e.block = append(e.block, digits...)
-	} else {
-		e.block = append(e.block, v.Bytes()...)
+		return unsafe.Slice(unsafe.StringData(text), len(text))
 	}
-	return e.block[start:len(e.block):len(e.block)]
+	var scratch [16]byte
+	digits := v.AppendUnscaled(scratch[:0])
+	padded := make([]byte, 0, max(n.length, len(digits)))
+	for range n.length - len(digits) {
+		padded = append(padded, byte(int8(digits[0])>>7)) // the sign
+	}
+	return append(padded, digits...)
 }

@@ -8,6 +8,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/xlate-io/xlate/internal/parquet/thrift"
+	"github.com/xlate-io/xlate/internal/statspool"
 	"github.com/xlate-io/xlate/model"
 )
 
@@ -79,7 +80,7 @@ func indexByField(bound []model.Column) map[int32]int {
 }
 
 func (f *Footer) stats(sources []statsSource, w faults) []model.Stats {
-	stats := make([]model.Stats, len(sources))
+	stats := statspool.Get(len(sources))
 	for i := range sources {
 		source, s := &sources[i], &stats[i]
 		if source.absent {

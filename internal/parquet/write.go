@@ -18,8 +18,10 @@ import (
 
 const (
 	defaultRowGroupBytes = 32 << 20
-	maxBatchBytes        = 1 << 20
-	pageSize             = 256 << 10
+	dictionaryBytes      = 256 << 10
+	// arrow-go copies a page three times, so it should fit the processor's cache. A batch is never split.
+	maxBatchBytes = 128 << 10
+	pageSize      = 128 << 10
 )
 
 // WriterOptions adjust how a file is written.
@@ -73,7 +75,7 @@ func newFileWriter(w io.Writer, root *node, options WriterOptions) (out *file.Wr
 		codec = compress.Codecs.Zstd
 	}
 	properties := arrow.NewWriterProperties(arrow.WithCompression(codec), arrow.WithDictionaryDefault(!options.Plain),
-		arrow.WithDataPageSize(pageSize), arrow.WithDictionaryPageSizeLimit(pageSize), arrow.WithMaxRowGroupLength(math.MaxInt64))
+		arrow.WithDataPageSize(pageSize), arrow.WithDictionaryPageSizeLimit(dictionaryBytes), arrow.WithMaxRowGroupLength(math.MaxInt64))
 	err = recovering(func() error {
 		top, err := root.arrowNode()
 		if err != nil {

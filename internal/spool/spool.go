@@ -60,7 +60,8 @@ func (s *Spool) Add(key, value []byte) error {
 	s.count++
 	b := s.filling
 	if need := len(b.data) + headerSize + len(key) + len(value); need > cap(b.data) && need > s.limit/16 {
-		b.data = slices.Grow(b.data, s.limit+s.limit/16-len(b.data)) // one step, rather than append's many
+		// One step, rather than append's many. Unlike append, make leaves fresh pages untouched.
+		b.data = append(make([]byte, 0, max(need, s.limit+s.limit/16)), b.data...)
 	}
 	b.starts = append(b.starts, uint32(len(b.data)))
 	b.data = binary.LittleEndian.AppendUint32(b.data, uint32(len(key)))
@@ -136,10 +137,13 @@ func (s *Spool) Close() {
 	}
 }
 
-// All yields the values in the order of their keys. Each is valid until the next. Several calls may
+// A Record is what was added.
+type Record struct{ Key, Value []byte }
+
+// All yields the records in the order of their keys. Each is valid until the next. Several calls may
 // run at once.
-func (s *Spool) All() iter.Seq2[[]byte, error] {
-	return func(yield func([]byte, error) bool) {
+func (s *Spool) All() iter.Seq2[Record, error] {
+	return func(yield func(Record, error) bool) {
 		s.mu.Lock()
 		if s.spare = nil; s.filling.starts != nil {
 			s.filling.sort()
@@ -151,8 +155,8 @@ func (s *Spool) All() iter.Seq2[[]byte, error] {
 		for _, r := range s.runs {
 			cursors = append(cursors, &cursor{next: runReader(io.NewSectionReader(s.file, r.offset, r.length))})
 		}
-		if err := cursors.each(func(value []byte) bool { return yield(value, nil) }); err != nil {
-			yield(nil, fmt.Errorf("read a scratch file: %w", err))
+		if err := cursors.each(func(r Record) bool { return yield(r, nil) }); err != nil {
+			yield(Record{}, fmt.Errorf("read a scratch file: %w", err))
 		}
 	}
 }
@@ -204,7 +208,7 @@ func (m merge) Swap(i, j int)      { m[i], m[j] = m[j], m[i] }
 func (m *merge) Push(c any)        { *m = append(*m, c.(*cursor)) }
 func (m *merge) Pop() any          { *m = (*m)[:len(*m)-1]; return nil }
 
-func (m merge) each(yield func([]byte) bool) (err error) {
+func (m merge) each(yield func(Record) bool) (err error) {
 	var live merge
 	for _, c := range m {
 		if c.key, c.value, err = c.next(); err == nil {
@@ -213,7 +217,7 @@ func (m merge) each(yield func([]byte) bool) (err error) {
 			return err
 		}
 	}
-	for len(live) > 0 && yield(live[0].value) {
+	for len(live) > 0 && yield(Record{live[0].key, live[0].value}) {
 		c := live[0]
 		switch c.key, c.value, err = c.next(); {
 		case err == nil:

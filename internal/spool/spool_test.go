@@ -32,11 +32,11 @@ func TestSortsAcrossRuns(t *testing.T) {
 		slices.Sort(want)
 		for range 2 {
 			var got []string
-			for value, err := range s.All() {
+			for record, err := range s.All() {
 				if err != nil {
 					t.Fatal(err)
 				}
-				got = append(got, string(value))
+				got = append(got, string(record.Value))
 			}
 			if diff := cmp.Diff(want, got); diff != "" {
 				t.Errorf("with %d bytes of memory (-want +got):\n%s", limit, diff)

@@ -93,7 +93,7 @@ func (b *batch) take(ctx context.Context, file *model.File, dead *roaring64.Bitm
 	}
 	published := *file
 	published.Stats = b.view.project(file.Stats)
-	traits := b.traits(published, file.Staged != nil)
+	traits := b.traits(&published, file.Staged != nil)
 
 	b.mu.Lock()
 	c := b.class(file.Shape, traits, false)
@@ -128,11 +128,12 @@ func union(a, b *roaring64.Bitmap) *roaring64.Bitmap {
 }
 
 // traits classifies a file where the target will have it.
-func (b *batch) traits(file model.File, side bool) target.Traits {
+func (b *batch) traits(file *model.File, side bool) target.Traits {
 	if side {
+		file = new(*file)
 		file.Path = storage.Join(b.sideDir, sidefile.Name{Kind: sidefile.Copy}.Fresh(".parquet"))
 	}
-	return b.classify(&file)
+	return b.classify(file)
 }
 
 func (b *batch) note(file *model.File, hasDeletes bool) {
@@ -246,7 +247,8 @@ func (c *class) describe() string {
 func (c *class) note(file *model.File) {
 	c.Files++
 	if c.added++; c.added == 1 || file.Path < c.Example {
-		c.Example, c.sample = file.Path, file
+		c.Example, c.sample = file.Path, new(*file)
+		c.sample.Stats = slices.Clone(file.Stats) // the file's own are used again
 	}
 	if file.Staged != nil {
 		c.staged++

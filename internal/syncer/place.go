@@ -43,6 +43,9 @@ func (b *batch) place(ctx context.Context) (written []string, err error) {
 		if err == nil && added.Deletes != nil {
 			dead, err = added.Deletes.Load(ctx)
 		}
+		if err == nil {
+			added.File.Stats, err = added.Stats.Unpack(nil)
+		}
 		if err != nil {
 			return err
 		}

@@ -104,7 +104,7 @@ func (b *batch) curable(f target.Finding) bool {
 func (b *batch) copy(c *class) {
 	sample := *c.sample
 	sample.Shape = b.plan.Cure(&c.Class)
-	c.into = b.class(sample.Shape, b.traits(sample, true), true)
+	c.into = b.class(sample.Shape, b.traits(&sample, true), true)
 	c.into.Files += c.Files
 	c.into.added += c.added
 	c.into.Example = c.Example

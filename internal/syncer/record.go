@@ -3,7 +3,6 @@ package syncer
 import (
 	"context"
 	"encoding/binary"
-	"errors"
 	"strings"
 	"sync"
 
@@ -12,13 +11,6 @@ import (
 	"github.com/xlate-io/xlate/internal/spool"
 	"github.com/xlate-io/xlate/internal/target"
 	"github.com/xlate-io/xlate/model"
-)
-
-// The flags of a column's statistics in a record.
-const (
-	hasNulls = 1 << iota
-	hasNaNs
-	isLoose
 )
 
 var recordBuffers = sync.Pool{New: func() any { return new([]byte) }}
@@ -50,43 +42,30 @@ func spoolFile(s *spool.Spool, class int, source string, f *model.File, dead *ro
 	if path == source {
 		path = ""
 	}
-	for _, text := range [...]string{source, path, staged.Revision, staged.Local, string(deletes)} {
+	b = binary.AppendUvarint(b, uint64(len(source)))
+	for _, text := range [...]string{path, staged.Revision, staged.Local, string(deletes)} {
 		b = append(binary.AppendUvarint(b, uint64(len(text))), text...)
 	}
-	for _, n := range [...]int64{int64(class), f.Size, f.Rows, int64(len(f.Partition)), int64(len(f.Stats))} {
+	for _, n := range [...]int64{int64(class), f.Size, f.Rows, int64(len(f.Partition))} {
 		b = binary.AppendUvarint(b, uint64(n))
 	}
 	for _, v := range f.Partition {
 		b = v.Append(b)
 	}
-	for i := range f.Stats {
-		b = appendStats(b, &f.Stats[i])
-	}
+	b = target.Pack(b, f.Stats)
 	*buffer = b
 	return s.Add(b[:keySize], b[keySize:])
 }
 
-func appendStats(b []byte, s *model.Stats) []byte {
-	flags := len(b)
-	if b = append(b, 0); s.Loose {
-		b[flags] |= isLoose
-	}
-	if s.Nulls.Known {
-		b[flags] |= hasNulls
-		b = binary.AppendUvarint(b, uint64(s.Nulls.N))
-	}
-	if s.NaNs.Known {
-		b[flags] |= hasNaNs
-		b = binary.AppendUvarint(b, uint64(s.NaNs.N))
-	}
-	return s.Max.Append(s.Min.Append(b))
-}
-
 // decodeFile reads a record of spoolFile, but for its Shape and Return.
-func decodeFile(record []byte) (target.Added, error) {
-	d := decoder{rest: string(record)} // one copy, which every string of the file shares
-	f := new(model.File)
-	added := target.Added{File: f, Source: d.text()}
+func decodeFile(record spool.Record) (target.Added, error) {
+	size, n := binary.Uvarint(record.Value) // of the source's path, which ends the key
+	if n <= 0 || size > uint64(len(record.Key)) {
+		return target.Added{}, target.ErrScratchDamaged
+	}
+	whole := string(record.Key[len(record.Key)-int(size):]) + string(record.Value[n:]) // one copy, which every string of the file shares
+	d, f := decoder{rest: whole[size:]}, new(model.File)
+	added := target.Added{File: f, Source: whole[:size]}
 	if f.Path = d.text(); f.Path == "" {
 		f.Path = added.Source
 	}
@@ -101,29 +80,15 @@ func decodeFile(record []byte) (target.Added, error) {
 		}}
 	}
 	added.Class, f.Size, f.Rows = int(d.number()), d.number(), d.number()
-	values, columns := d.length(), d.length()
-	if values > 0 {
+	if values := d.length(); values > 0 {
 		f.Partition = make([]model.Value, values)
-	}
-	if columns > 0 {
-		f.Stats = make([]model.Stats, columns)
 	}
 	for i := range f.Partition {
 		f.Partition[i] = d.value()
 	}
-	for i := range f.Stats {
-		s, flags := &f.Stats[i], d.number()
-		s.Loose = flags&isLoose != 0
-		if flags&hasNulls != 0 {
-			s.Nulls = model.Counted(d.number())
-		}
-		if flags&hasNaNs != 0 {
-			s.NaNs = model.Counted(d.number())
-		}
-		s.Min, s.Max = d.value(), d.value()
-	}
+	added.Stats = target.PackedStats(d.rest)
 	if d.damaged {
-		return added, errors.New("a scratch file is damaged; check the disk behind TMPDIR, and sync again")
+		return added, target.ErrScratchDamaged
 	}
 	return added, nil
 }

@@ -12,6 +12,7 @@ import (
 
 	"github.com/xlate-io/xlate/internal/parallel"
 	"github.com/xlate-io/xlate/internal/sidefile"
+	"github.com/xlate-io/xlate/internal/statspool"
 	"github.com/xlate-io/xlate/internal/target"
 	"github.com/xlate-io/xlate/model"
 	"github.com/xlate-io/xlate/readers"
@@ -80,12 +81,13 @@ func (f *feed) fill(ctx context.Context, table *model.Table, batches []*batch, r
 	var seen pathSet
 	var mu sync.Mutex
 	var blocked Blocked
-	err := parallel.Each(ctx, parallel.Workers(table.Root), route, func(ctx context.Context, change model.Change) error {
+	err := parallel.EachFile(ctx, table, route, func(ctx context.Context, change model.Change) error {
 		if f.job.Progress != nil {
 			defer func() { f.job.Progress(f.handled.Add(1)) }()
 		}
 		seen.add(change.File.Path)
 		err := offer(ctx, change, batches)
+		statspool.Release(change.File)
 		if err == nil || !f.job.DryRun && !f.job.Rehearsal || !IsRefusal(err) {
 			return err
 		}

@@ -47,10 +47,12 @@ type Removed struct {
 }
 
 // Added is a file that comes into the target. It is complete; its Path is the one to publish, a side
-// file being in place already; its Shape is that of its class; its Stats follow Batch.Table's schema;
-// and its Deletes, if any, are whole, not empty, and cheap to load.
+// file being in place already; its Shape is that of its class; and its Deletes,
+// if any, are whole, not empty, and cheap to load.
 type Added struct {
 	*model.File
+	// Stats follow Batch.Table's schema. The File has none of its own.
+	Stats  PackedStats
 	Source string // the file's path in the source
 	Class  int
 	Return Return

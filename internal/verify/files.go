@@ -12,6 +12,7 @@ import (
 
 	"github.com/xlate-io/xlate/internal/parallel"
 	"github.com/xlate-io/xlate/internal/sidefile"
+	"github.com/xlate-io/xlate/internal/statspool"
 	"github.com/xlate-io/xlate/internal/syncer"
 	"github.com/xlate-io/xlate/model"
 )
@@ -19,7 +20,7 @@ import (
 var seed = maphash.MakeSeed()
 
 func (c *check) eachFile(ctx context.Context, s side, do func(context.Context, *model.File) error) error {
-	return parallel.Each(ctx, parallel.Workers(c.site.Root()), s.Files(ctx, s.table), do)
+	return parallel.EachFile(ctx, s.table, s.Files(ctx, s.table), do)
 }
 
 func (c *check) compareFiles(ctx context.Context, p pair) error {
@@ -41,6 +42,7 @@ func (c *check) compareFiles(ctx context.Context, p pair) error {
 }
 
 func (c *check) list(ctx context.Context, l *listing, f *model.File) error {
+	defer statspool.Release(f)
 	dead, err := syncer.Load(ctx, f)
 	d := digest{size: f.Size, rows: f.Rows, partition: hashValues(f.Partition)}
 	if d.unreadable = err != nil; d.unreadable {
@@ -88,6 +90,7 @@ type matcher struct {
 
 func (m matcher) match(ctx context.Context, f *model.File) error {
 	defer m.progress()
+	defer statspool.Release(f)
 	dead, err := syncer.Load(ctx, f)
 	if err != nil || f.Rows == 0 {
 		return err

@@ -148,8 +148,8 @@ func (b *builder) rowFile(content spec.Content, partition *model.Value, ids []in
 		}
 		f.NullCounts = append(f.NullCounts, spec.ColumnCount{Field: field.ID, N: f.Rows - int64(len(values))})
 		if slices.SortFunc(values, model.Value.Compare); len(values) > 0 {
-			f.Lower = append(f.Lower, spec.ColumnBound{Field: field.ID, Value: spec.AppendBound(nil, field.Type, values[0])})
-			f.Upper = append(f.Upper, spec.ColumnBound{Field: field.ID, Value: spec.AppendBound(nil, field.Type, values[len(values)-1])})
+			f.Lower = append(f.Lower, spec.ColumnBound{Field: field.ID, Value: spec.AppendBound(nil, field.Type.Kind, values[0])})
+			f.Upper = append(f.Upper, spec.ColumnBound{Field: field.ID, Value: spec.AppendBound(nil, field.Type.Kind, values[len(values)-1])})
 		}
 	}
 	return f
@@ -336,8 +336,8 @@ func (b *builder) manifest(s *spec.Snapshot, content spec.Content, specID int, f
 	if specID == byPart {
 		m.Partitions = []spec.FieldSummary{{ContainsNull: slices.Contains(parts, null)}}
 		if parts = slices.DeleteFunc(parts, model.Value.IsNull); len(parts) > 0 {
-			m.Partitions[0].Lower = spec.AppendBound(nil, longType, slices.MinFunc(parts, model.Value.Compare))
-			m.Partitions[0].Upper = spec.AppendBound(nil, longType, slices.MaxFunc(parts, model.Value.Compare))
+			m.Partitions[0].Lower = spec.AppendBound(nil, model.Int64, slices.MinFunc(parts, model.Value.Compare))
+			m.Partitions[0].Upper = spec.AppendBound(nil, model.Int64, slices.MaxFunc(parts, model.Value.Compare))
 		}
 	}
 	b.listed[m.Path] = files

@@ -247,7 +247,7 @@ func BenchmarkFiles(b *testing.B) {
 				Partition: []model.Value{model.Int(n / 100)}, SequenceNumber: spec.Unknown,
 			}}
 			for id := int32(1); id <= width; id++ {
-				bound := spec.AppendBound(nil, longType, model.Int(n*n*int64(id)))
+				bound := spec.AppendBound(nil, model.Int64, model.Int(n*n*int64(id)))
 				f.ValueCounts = append(f.ValueCounts, spec.ColumnCount{Field: id, N: f.Rows})
 				f.NullCounts = append(f.NullCounts, spec.ColumnCount{Field: id, N: n % 7})
 				f.Lower = append(f.Lower, spec.ColumnBound{Field: id, Value: bound})

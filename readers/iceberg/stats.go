@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/xlate-io/xlate/internal/icebergspec"
+	"github.com/xlate-io/xlate/internal/statspool"
 	"github.com/xlate-io/xlate/model"
 )
 
@@ -42,7 +43,7 @@ func (s *statsDecoder) leaf(field int32, last *int) bool {
 }
 
 func (s *statsDecoder) decode(e *icebergspec.Entry) []model.Stats {
-	stats := make([]model.Stats, len(s.leaves))
+	stats := statspool.Get(len(s.leaves))
 	at := -1
 	for _, c := range e.NullCounts {
 		if s.leaf(c.Field, &at) && c.N >= 0 && c.N <= e.Rows {

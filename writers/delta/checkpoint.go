@@ -80,18 +80,10 @@ func (w *writer) writeCheckpoint(ctx context.Context, version int64) (logFile, e
 // A pendingCheckpoint is written beside a commit that holds the whole table, and appears only once
 // that commit has.
 type pendingCheckpoint struct {
-	chunk   []deltalog.Add
-	bytes   int // of statistics in chunk
 	chunks  chan []deltalog.Add
 	outcome error // of the commit, once chunks is closed
 	done    chan struct{}
 }
-
-// A chunk ends at whichever comes first, so that a wide table has no more in flight than a narrow one.
-const (
-	chunkFiles = 128
-	chunkBytes = 256 << 10
-)
 
 func (w *writer) startCheckpoint(ctx context.Context, d *draft) *pendingCheckpoint {
 	c := &pendingCheckpoint{chunks: make(chan []deltalog.Add, 8), done: make(chan struct{})}
@@ -119,24 +111,15 @@ func (c *pendingCheckpoint) adds(yield func(*deltalog.Add, error) bool) {
 	}
 }
 
-func (c *pendingCheckpoint) add(a deltalog.Add) {
-	c.chunk, c.bytes = append(c.chunk, a), c.bytes+len(a.Stats)
-	if len(c.chunk) == chunkFiles || c.bytes >= chunkBytes {
-		c.send()
-	}
-}
-
-func (c *pendingCheckpoint) send() {
+func (c *pendingCheckpoint) add(adds []deltalog.Add) {
 	select {
-	case c.chunks <- c.chunk:
+	case c.chunks <- adds:
 	case <-c.done:
 	}
-	c.chunk, c.bytes = make([]deltalog.Add, 0, chunkFiles), 0
 }
 
 // finish publishes the checkpoint if the commit succeeded, and otherwise abandons it.
 func (c *pendingCheckpoint) finish(outcome error) {
-	c.send()
 	c.outcome = outcome
 	close(c.chunks)
 	<-c.done

@@ -220,7 +220,11 @@ func BenchmarkFirstCommit(b *testing.B) {
 		t.must(w.Commit(b.Context(), plan, target.Batch{
 			Table: in.Table, Census: in.Census, State: []byte("{}"), Removed: stream[target.Removed](nil), Additions: count,
 			Added: func(yield func(target.Added, error) bool) {
-				for i := 0; i < count && yield(target.Added{File: &model.File{Path: fmt.Sprint(dir, "/", i), Size: 1, Rows: 1, Stats: stats[i%7*columns:][:columns]}}, nil); i++ {
+				for i := range count {
+					file := &model.File{Path: fmt.Sprint(dir, "/", i), Size: 1, Rows: 1}
+					if !yield(target.Added{File: file, Stats: target.PackedStats(target.Pack(nil, stats[i%7*columns:][:columns]))}, nil) {
+						return
+					}
 				}
 			},
 		}))

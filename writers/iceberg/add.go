@@ -53,7 +53,7 @@ func (c *commit) add(ctx context.Context, batch target.Batch) error {
 		}
 		if file.Deletes != nil {
 			// Deletes may wait long for their manifest, so they let go of the statistics.
-			file.File = &model.File{Path: file.Path, Partition: file.Partition, Deletes: file.Deletes}
+			file.File, file.Stats = &model.File{Path: file.Path, Partition: file.Partition, Deletes: file.Deletes}, ""
 			c.extend(ctx, &deletes, file)
 		}
 	}
@@ -90,7 +90,9 @@ func (c *commit) addData(ctx context.Context, ordinal int64, files []target.Adde
 	d, e := newDescriber(c.leaves, c.classes[class]), c.newEntry(icebergspec.Added)
 	sideDir := c.sideDir
 	for _, file := range files {
-		d.describe(e, file.File)
+		if err := d.describe(e, file); err != nil {
+			return err
+		}
 		// Rows that the table had already must not reach an incremental reader again.
 		if e.Status = icebergspec.Added; file.Return != target.Once && !c.forget {
 			e.Status = icebergspec.Existing

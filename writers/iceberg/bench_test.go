@@ -47,11 +47,12 @@ func (t *wideTable) change(add int, remove []int) {
 	}
 	added := func(yield func(target.Added, error) bool) {
 		for range add {
-			file := &model.File{Path: t.path(t.next), Size: 1 << 27, Rows: 1e6, Stats: make([]model.Stats, 20)}
-			for i := range file.Stats {
-				file.Stats[i] = model.Stats{Min: model.Int(rand.Int64N(1e6)), Max: model.Int(1e6 + rand.Int64N(1e9)), Nulls: model.Counted(0)}
+			file := &model.File{Path: t.path(t.next), Size: 1 << 27, Rows: 1e6}
+			var stats [20]model.Stats
+			for i := range stats {
+				stats[i] = model.Stats{Min: model.Int(rand.Int64N(1e6)), Max: model.Int(1e6 + rand.Int64N(1e9)), Nulls: model.Counted(0)}
 			}
-			if t.next++; !yield(target.Added{File: file}, nil) {
+			if t.next++; !yield(target.Added{File: file, Stats: target.PackedStats(target.Pack(nil, stats[:]))}, nil) {
 				return
 			}
 		}

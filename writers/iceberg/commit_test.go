@@ -246,11 +246,18 @@ func TestCopyIsRewrittenForItsNewPlace(t *testing.T) {
 	}
 }
 
+// entryOf describes a file of three rows, whose one column has the id 7.
+func entryOf(t *testing.T, typ model.Type, stats model.Stats) (e icebergspec.Entry) {
+	file := target.Added{File: &model.File{Rows: 3}, Stats: target.PackedStats(target.Pack(nil, []model.Stats{stats}))}
+	if err := newDescriber([]leaf{{1, 7, typ}}, new(partitioning)).describe(&e, file); err != nil {
+		t.Fatal(err)
+	}
+	return e
+}
+
 func TestNoFileIsSaidToHoldOnlyNaN(t *testing.T) {
-	d := newDescriber([]leaf{{1, 1, model.Type{Kind: model.Float64}}}, new(partitioning))
 	for nans, counts := range map[int64]int{2: 1, 3: 0} {
-		var e icebergspec.Entry
-		if d.describe(&e, &model.File{Rows: 3, Stats: []model.Stats{{NaNs: model.Counted(nans)}}}); len(e.NaNCounts) != counts {
+		if e := entryOf(t, model.Type{Kind: model.Float64}, model.Stats{NaNs: model.Counted(nans)}); len(e.NaNCounts) != counts {
 			t.Errorf("%d NaNs in 3 rows give %v", nans, e.NaNCounts)
 		}
 	}
@@ -269,8 +276,7 @@ func TestBounds(t *testing.T) {
 		"both zeros":             {double, model.Stats{Min: model.Float(0), Max: minusZero, NaNs: model.Counted(0)}, minusZero, model.Float(0)},
 		"a cut character":        {text, model.Stats{Min: model.Bytes(""), Max: model.Bytes("a\xc3")}, model.Bytes(""), model.Value{}},
 	} {
-		var e icebergspec.Entry
-		newDescriber([]leaf{{1, 7, c.typ}}, new(partitioning)).describe(&e, &model.File{Rows: 3, Stats: []model.Stats{c.stats}})
+		e := entryOf(t, c.typ, c.stats)
 		decode := func(bounds []icebergspec.ColumnBound) model.Value {
 			if len(bounds) == 0 {
 				return model.Value{}

@@ -82,14 +82,14 @@ func numbered(prefix string, from, to int) (names []string) {
 
 func (f *fixture) added(name string, dead []uint64, how target.Return) target.Added {
 	file := &model.File{Path: storage.Join(f.root, name), Size: 1000, Rows: 10, Shape: f.shape}
-	file.Stats = []model.Stats{{Min: model.Int(1), Max: model.Int(10), Nulls: model.Counted(0)}, {}}
+	stats := target.Pack(nil, []model.Stats{{Min: model.Int(1), Max: model.Int(10), Nulls: model.Counted(0)}, {}})
 	if len(f.shape.Partitioning) > 0 {
 		file.Partition = []model.Value{model.Bytes(name[:2])}
 	}
 	if len(dead) > 0 {
 		file.Deletes = &model.Deletes{Load: func(context.Context) (*roaring64.Bitmap, error) { return roaring64.BitmapOf(dead...), nil }}
 	}
-	return target.Added{File: file, Source: file.Path, Return: how}
+	return target.Added{File: file, Stats: target.PackedStats(stats), Source: file.Path, Return: how}
 }
 
 // try commits an edit through a writer, which may be stale.

@@ -6,6 +6,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/xlate-io/xlate/internal/icebergspec"
+	"github.com/xlate-io/xlate/internal/target"
 	"github.com/xlate-io/xlate/model"
 )
 
@@ -29,6 +30,7 @@ type describer struct {
 	leaves    []leaf
 	partition *partitioning
 	identity  []int // for each leaf, the position of the partition value that it equals, or -1
+	stats     []model.Stats
 	bounds    []byte
 }
 
@@ -40,9 +42,12 @@ func newDescriber(leaves []leaf, p *partitioning) *describer {
 	return d
 }
 
-func (d *describer) describe(e *icebergspec.Entry, f *model.File) {
+func (d *describer) describe(e *icebergspec.Entry, f target.Added) (err error) {
+	if d.stats, err = f.Stats.Unpack(d.stats); err != nil {
+		return err
+	}
 	e.Path, e.Rows, e.Size = append(e.Path[:0], f.Path...), f.Rows, f.Size
-	e.Partition = d.partition.values(e.Partition[:0], f)
+	e.Partition = d.partition.values(e.Partition[:0], f.File)
 	e.ValueCounts, e.NullCounts, e.NaNCounts = e.ValueCounts[:0], e.NullCounts[:0], e.NaNCounts[:0]
 	e.Lower, e.Upper, d.bounds = e.Lower[:0], e.Upper[:0], d.bounds[:0]
 	for i := range d.leaves {
@@ -52,10 +57,11 @@ func (d *describer) describe(e *icebergspec.Entry, f *model.File) {
 		case at >= 0:
 			stats := constantStats(l.typ, e.Partition[at], f.Rows)
 			d.addColumn(e, l, &stats)
-		case i < len(f.Stats):
-			d.addColumn(e, l, &f.Stats[i])
+		case i < len(d.stats):
+			d.addColumn(e, l, &d.stats[i])
 		}
 	}
+	return nil
 }
 
 // constantStats describes a column that has one value in every row.
@@ -108,6 +114,6 @@ func (d *describer) appendBound(bounds []icebergspec.ColumnBound, l *leaf, v mod
 		return bounds
 	}
 	start := len(d.bounds)
-	d.bounds = icebergspec.AppendBound(d.bounds, l.typ, v)
+	d.bounds = icebergspec.AppendBound(d.bounds, l.typ.Kind, v)
 	return append(bounds, icebergspec.ColumnBound{Field: l.id, Value: d.bounds[start:]})
 }
