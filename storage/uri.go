@@ -10,10 +10,15 @@ import (
 func Canonical(uri string) string {
 	switch scheme := Scheme(uri); scheme {
 	case "":
-		return path.Clean(uri)
+		return clean(uri)
 	case "file":
 		rest := strings.TrimPrefix(uri[len("file:"):], "//localhost/")
-		rest = path.Clean("/" + rest)
+		if local, ok := strings.CutPrefix(rest, "//"); ok && strings.HasPrefix(local, "/") {
+			rest = local
+		} else if !strings.HasPrefix(rest, "/") {
+			rest = "/" + rest
+		}
+		rest = clean(rest)
 		if hasDrive(rest[1:]) {
 			return rest[1:]
 		}
@@ -22,6 +27,14 @@ func Canonical(uri string) string {
 		return "s3" + strings.TrimRight(uri[len(scheme):], "/")
 	}
 	return strings.TrimRight(uri, "/")
+}
+
+// clean is path.Clean, and quick about a path that needs nothing, as nearly all of a table's do.
+func clean(p string) string {
+	if len(p) > 1 && p[0] == '/' && p[len(p)-1] != '/' && !strings.Contains(p, "//") && !strings.Contains(p, "/.") {
+		return p
+	}
+	return path.Clean(p)
 }
 
 // Scheme returns a URI's scheme in lower case, or "" for a plain path.

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"math/bits"
 )
 
 const (
@@ -56,12 +57,7 @@ func (d *Decoder) Rest() []byte { return d.data[d.at:] }
 
 // Long reads a long.
 func (d *Decoder) Long() int64 {
-	if d.at < len(d.data) && d.data[d.at] < 0x80 {
-		b := int64(d.data[d.at])
-		d.at++
-		return b>>1 ^ -(b & 1)
-	}
-	n, size := binary.Varint(d.data[d.at:])
+	n, size := CutLong(d.Rest())
 	if size == 0 {
 		d.Fail(ErrTruncated)
 	} else if size < 0 {
@@ -70,6 +66,27 @@ func (d *Decoder) Long() int64 {
 		d.at += size
 	}
 	return n
+}
+
+// CutLong is [binary.Varint], without a branch for each byte. It is for loops that keep their own place.
+func CutLong(data []byte) (n int64, size int) {
+	if len(data) < 8 {
+		return binary.Varint(data)
+	}
+	w := binary.LittleEndian.Uint64(data)
+	if w&0x80 == 0 {
+		return int64(w&0x7f>>1) ^ -int64(w&1), 1
+	}
+	ends := ^w & 0x8080808080808080
+	if ends == 0 {
+		return binary.Varint(data)
+	}
+	// The groups of seven bits close up: in pairs, in fours, and all.
+	w &= ends ^ (ends - 1)
+	w = w&0x007f007f007f007f | w&0x7f007f007f007f00>>1
+	w = w&0x00003fff00003fff | w&0x3fff00003fff0000>>2
+	w = w&0x000000000fffffff | w&0x0fffffff00000000>>4
+	return int64(w>>1) ^ -int64(w&1), bits.TrailingZeros64(ends)/8 + 1
 }
 
 // Int reads an int.

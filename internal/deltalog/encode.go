@@ -3,7 +3,6 @@ package deltalog
 import (
 	"bytes"
 	"encoding/json"
-	"slices"
 	"strconv"
 )
 
@@ -67,29 +66,4 @@ func appendPairs(dst []byte, pairs Pairs) []byte {
 		}
 	}
 	return append(dst, '}')
-}
-
-// backslashes holds 1 for the bytes that need one before them in a JSON string.
-var backslashes = [256]uint8{'"': 1, '\\': 1}
-
-// appendQuoted appends valid UTF-8 as a JSON string. Statistics have a quote every few bytes, so the
-// loop writes a backslash always, and moves past it only where one is needed.
-func appendQuoted(dst []byte, s string) []byte {
-	const hex = "0123456789abcdef"
-	dst = append(dst, '"')
-	for {
-		dst = slices.Grow(dst, 2*len(s)+1)
-		room, n, i := dst[len(dst):cap(dst)], 0, 0
-		for ; i < len(s) && s[i] >= ' '; i++ {
-			c := s[i]
-			room[n] = '\\'
-			n += int(backslashes[c])
-			room[n] = c
-			n++
-		}
-		if dst = dst[:len(dst)+n]; i == len(s) {
-			return append(dst, '"')
-		}
-		dst, s = append(dst, '\\', 'u', '0', '0', hex[s[i]>>4], hex[s[i]&15]), s[i+1:]
-	}
 }

@@ -12,8 +12,9 @@ import (
 	"github.com/xlate-io/xlate/model"
 )
 
-// checkpointGroupBytes bounds the memory that writing a checkpoint takes.
-const checkpointGroupBytes = 8 << 20
+// checkpointGroupBytes bounds the memory that writing a checkpoint takes. It falls short of a power
+// of two, at which a column's buffer would double just before it is done with.
+const checkpointGroupBytes = 7680 << 10
 
 // A CheckpointWriter writes the live files of one version. It keeps no tombstones.
 type CheckpointWriter interface {

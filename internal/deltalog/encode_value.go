@@ -83,25 +83,30 @@ func appendDecimal(dst []byte, unscaled model.Value, scale int) []byte {
 	for len(dst)-start <= scale {
 		dst = slices.Insert(dst, start, '0')
 	}
-	return slices.Insert(dst, len(dst)-scale, '.')
+	point := len(dst) - scale
+	dst = append(dst[:point+1], dst[point:]...)
+	dst[point] = '.'
+	return dst
 }
 
-func appendDate(dst []byte, day int64) []byte {
-	y, m, d := time.Unix(day*secondsPerDay, 0).UTC().Date()
-	return append(dst, digit(y/1000), digit(y/100), digit(y/10), digit(y), '-', digit(int(m)/10), digit(int(m)), '-', digit(d/10), digit(d))
+// appendDate appends a date that fits. Of any other, it appends digits that mean nothing.
+func appendDate(dst []byte, days int64) []byte {
+	y, m, d := dateOf(days)
+	return append(dst, tens(y/100), units(y/100), tens(y), units(y), '-', tens(m), units(m), '-', tens(d), units(d))
 }
 
 // appendMillis appends a date and time without a zone.
 func appendMillis(dst []byte, millis int64) []byte {
 	const perDay = secondsPerDay * 1000
 	day := floorDiv(millis, perDay)
-	ms := int(millis - day*perDay)
+	ms := millis - day*perDay
 	h, m, s := ms/3_600_000, ms/60_000%60, ms/1000%60
-	return append(appendDate(dst, day), 'T', digit(h/10), digit(h), ':', digit(m/10), digit(m), ':', digit(s/10), digit(s),
-		'.', digit(ms/100), digit(ms/10), digit(ms))
+	return append(appendDate(dst, day), 'T', tens(h), units(h), ':', tens(m), units(m), ':', tens(s), units(s),
+		'.', units(ms/100), tens(ms), units(ms))
 }
 
-func digit(n int) byte { return '0' + byte(n%10) }
+func units(n int64) byte { return '0' + byte(uint32(n)%10) }
+func tens(n int64) byte  { return '0' + byte(uint32(n)/10%10) }
 
 func floorDiv(n, d int64) int64 {
 	if n%d < 0 {

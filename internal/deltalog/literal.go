@@ -151,7 +151,10 @@ func cutDate(text string) (days int64, rest string, ok bool) {
 		}
 		text = text[1:]
 	}
-	width := strings.IndexByte(text, '-')
+	width := 4
+	if len(text) > width && text[width] != '-' {
+		width = strings.IndexByte(text, '-')
+	}
 	if width < 4 || width > longestYear || len(text) < width+6 || text[width+3] != '-' {
 		return 0, "", false
 	}
@@ -159,8 +162,8 @@ func cutDate(text string) (days int64, rest string, ok bool) {
 	if year < 0 || month < 1 || month > 12 || day < 1 {
 		return 0, "", false
 	}
-	date := time.Date(int(sign*year), time.Month(month), int(day), 0, 0, 0, 0, time.UTC)
-	return date.Unix() / secondsPerDay, text[width+6:], day <= 28 || date.Day() == int(day)
+	days = daysOf(sign*year, month, day)
+	return days, text[width+6:], day <= 28 || days < daysOf(sign*year+month/12, month%12+1, 1)
 }
 
 // natural returns the number that a few digits spell, or -1.

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/xlate-io/xlate/internal/statspool"
 	"github.com/xlate-io/xlate/model"
 )
 
@@ -73,7 +74,7 @@ const (
 // Parse reads the statistics of a file, which may have a deletion vector. Text that is not valid
 // tells nothing, as in Spark.
 func (p *StatsParser) Parse(text string, hasDeletes bool) FileStats {
-	stats := FileStats{Columns: make([]model.Stats, p.leaves)}
+	stats := FileStats{Columns: statspool.Get(p.leaves)}
 	s, tight := scanner{text: text}, true
 	for more := s.open('{', '}'); more; more = s.more('}') {
 		switch key := s.key(); {
@@ -113,25 +114,13 @@ func (p *StatsParser) Parse(text string, hasDeletes bool) FileStats {
 }
 
 func (s *scanner) count() model.Count {
-	if n, ok := s.plainInteger(); ok {
-		return model.Counted(n)
+	s.peek()
+	if n := cutPlain(s.text[s.at:]); n.size > 0 && n.scale == 0 && !n.negative {
+		s.at += n.size
+		return model.Counted(n.digits)
 	}
 	s.skip()
 	return model.Count{}
-}
-
-// plainInteger reads the commonest value in statistics: a few digits that end a member.
-func (s *scanner) plainInteger() (n int64, ok bool) {
-	s.peek()
-	text, i := s.text[s.at:], 0
-	for ; i < len(text) && i < int64Digits && text[i]-'0' <= 9; i++ {
-		n = n*10 + int64(text[i]-'0')
-	}
-	if i == 0 || i == len(text) || text[i] != ',' && text[i] != '}' && text[i] > ' ' || i > 1 && text[0] == '0' {
-		return 0, false
-	}
-	s.at += i
-	return n, true
 }
 
 func (p *StatsParser) section(s *scanner, parent *statsNode, which section, stats *FileStats) {
@@ -175,11 +164,6 @@ func (p *StatsParser) section(s *scanner, parent *statsNode, which section, stat
 
 // bound reads a lower or upper bound. It is null if it cannot be trusted.
 func (p *StatsParser) bound(s *scanner, t *model.Type, upper bool) (value model.Value, loose bool) {
-	if t.Kind == model.Int64 {
-		if n, ok := s.plainInteger(); ok {
-			return model.Int(n), false
-		}
-	}
 	if s.peek() == '"' {
 		switch text := s.string(); t.Kind {
 		case model.String:
@@ -192,6 +176,12 @@ func (p *StatsParser) bound(s *scanner, t *model.Type, upper bool) (value model.
 			return decimalBound(text, t, upper)
 		}
 		return value, false // such as "NaN"
+	}
+	if n := cutPlain(s.text[s.at:]); n.size > 0 {
+		if value = n.as(t); !value.IsNull() {
+			s.at += n.size
+			return value, false
+		}
 	}
 	switch text := s.skip(); t.Kind {
 	case model.Boolean:
@@ -235,12 +225,10 @@ func stringBound(text string, prefix int, upper bool) (model.Value, bool) {
 }
 
 func indexReplacement(text string) int {
-	for i := range len(text) {
-		if text[i] >= utf8.RuneSelf {
-			return strings.IndexRune(text, utf8.RuneError)
-		}
+	if strings.IndexByte(text, "\uFFFD"[0]) < 0 && utf8.ValidString(text) {
+		return -1
 	}
-	return -1
+	return strings.IndexRune(text, utf8.RuneError)
 }
 
 // timestampBound allows for a time that was cut to milliseconds.
@@ -267,7 +255,7 @@ func timestampBound(text string, kind model.Kind, upper bool) model.Value {
 // decimalBound allows for a number that passed through a float64, as delta-rs's do. Up to 15 digits
 // survive that. Longer numbers are moved outward by several times the greatest error.
 func decimalBound(text string, t *model.Type, upper bool) (model.Value, bool) {
-	const exactBelow, errorRatio = 1e15, 1e14
+	const errorRatio = 1e14
 	value := parseDecimal(text, *t)
 	if value.IsNull() || value.IsInt() && -exactBelow < value.Int() && value.Int() < exactBelow {
 		return value, false

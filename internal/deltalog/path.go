@@ -57,12 +57,19 @@ func EncodePath(root, uri string) string {
 	return prefix + escapePath(uri[len(prefix):])
 }
 
+var plainInPaths = func() (plain [256]bool) {
+	for _, c := range "/-_.~=0123456789abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ" {
+		plain[c] = true
+	}
+	return plain
+}()
+
 func escapePath(literal string) string {
 	const hex = "0123456789ABCDEF"
 	var escaped []byte
 	for i := range len(literal) {
 		c := literal[i]
-		switch plain := (c|0x20)-'a' < 26 || c-'0' <= 9 || strings.IndexByte("/-_.~=", c) >= 0; {
+		switch plain := plainInPaths[c]; {
 		case !plain && escaped == nil:
 			escaped = append(make([]byte, 0, len(literal)+16), literal[:i]...)
 			fallthrough

@@ -116,17 +116,12 @@ func (s *scanner) quoted() (raw string, escaped bool) {
 		return "", false
 	}
 	text := s.text[s.at:]
-	for i := 0; i < len(text); i++ {
-		switch c := text[i]; {
-		case c == '"':
+	for i := indexSpecial(text, 0); i < len(text) && text[i] >= ' '; i = indexSpecial(text, i+2) {
+		if text[i] == '"' {
 			s.at += i + 1
 			return text[:i], escaped
-		case c == '\\':
-			escaped = true
-			i++
-		case c < ' ':
-			i = len(text)
 		}
+		escaped = true
 	}
 	s.fail("the end of a string")
 	return "", false

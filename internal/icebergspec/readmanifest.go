@@ -27,6 +27,7 @@ const (
 	idPartition     = 102
 	idRows          = 103
 	idFileSize      = 104
+	idColumnSizes   = 108
 	idValueCounts   = 109
 	idNullCounts    = 110
 	idLowerBounds   = 125
@@ -103,6 +104,7 @@ type entryDecoder struct {
 	row, file record
 	partition []partitionMember
 	entry     Entry
+	sizes     []ColumnCount
 }
 
 // A partitionMember is a field of a manifest's partition record.
@@ -240,6 +242,8 @@ func (e *entryDecoder) decodeFile(d *avro.Decoder) {
 			entry.Rows = readLong(d, s)
 		case idFileSize:
 			entry.Size = readLong(d, s)
+		case idColumnSizes: // unused, but quicker to read than to skip
+			e.sizes = e.readCounts(d, s, e.sizes[:0])
 		case idValueCounts:
 			entry.ValueCounts = e.readCounts(d, s, entry.ValueCounts)
 		case idNullCounts:

@@ -29,15 +29,41 @@ func nextColumns(d *avro.Decoder, have int) int {
 	return n
 }
 
+var errBadMetrics = fmt.Errorf("%w in the statistics of an entry", avro.ErrTruncated)
+
+// cutPair reads a field id and the number that follows it. The size is 0 if they are not there.
+func cutPair(data []byte) (field int32, n int64, size int) {
+	id, first := int64(0), 1
+	if len(data) > 0 && data[0]&0x81 == 0 { // below 64, and worth sparing a call
+		id = int64(data[0] >> 1)
+	} else {
+		id, first = avro.CutLong(data)
+	}
+	if first <= 0 {
+		return 0, 0, 0
+	}
+	if n, size = avro.CutLong(data[first:]); size <= 0 {
+		return 0, 0, 0
+	}
+	return int32(id), n, first + size
+}
+
 func (e *entryDecoder) readCounts(d *avro.Decoder, s *avro.Schema, counts []ColumnCount) []ColumnCount {
 	if !isIntMap(s, avro.Long) {
 		d.Skip(s)
 		return counts
 	}
 	for n := nextColumns(d, 0); n > 0; n = nextColumns(d, len(counts)) {
+		rest := d.Rest()
 		for range n {
-			counts = append(counts, ColumnCount{int32(d.Long()), d.Long()})
+			field, count, size := cutPair(rest)
+			if size == 0 {
+				d.Fail(errBadMetrics)
+				return counts
+			}
+			counts, rest = append(counts, ColumnCount{field, count}), rest[size:]
 		}
+		d.Fixed(len(d.Rest()) - len(rest))
 	}
 	if e.detail == WithoutMetrics {
 		return counts[:0]
@@ -51,9 +77,16 @@ func (e *entryDecoder) readBounds(d *avro.Decoder, s *avro.Schema, bounds []Colu
 		return bounds
 	}
 	for n := nextColumns(d, 0); n > 0; n = nextColumns(d, len(bounds)) {
+		rest := d.Rest()
 		for range n {
-			bounds = append(bounds, ColumnBound{int32(d.Long()), d.Bytes()})
+			field, length, size := cutPair(rest)
+			if rest = rest[size:]; size == 0 || length < 0 || length > int64(len(rest)) {
+				d.Fail(errBadMetrics)
+				return bounds
+			}
+			bounds, rest = append(bounds, ColumnBound{field, rest[:length:length]}), rest[length:]
 		}
+		d.Fixed(len(d.Rest()) - len(rest))
 	}
 	if e.detail == WithoutMetrics {
 		return bounds[:0]
