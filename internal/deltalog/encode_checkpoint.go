@@ -12,9 +12,8 @@ import (
 	"github.com/xlate-io/xlate/model"
 )
 
-// checkpointGroupBytes bounds the memory that writing a checkpoint takes. It falls short of a power
-// of two, at which a column's buffer would double just before it is done with.
-const checkpointGroupBytes = 7680 << 10
+// checkpointGroupBytes bounds the memory that writing a checkpoint takes.
+const checkpointGroupBytes = 4 << 20
 
 // A CheckpointWriter writes the live files of one version. It keeps no tombstones.
 type CheckpointWriter interface {

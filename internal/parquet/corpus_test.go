@@ -32,6 +32,7 @@ func TestCorpus(t *testing.T) {
 				}
 				files++
 				compareWithArrow(t, name, f, data)
+				compareEntries(t, name, f, data)
 				schema, bound := parquet.OwnSchema(f.Columns)
 				bounds += checkStats(t, name, f, schema, bound)
 			}

@@ -2,104 +2,94 @@ package parquet
 
 import (
 	"encoding/binary"
-	"errors"
 	"fmt"
-	"slices"
-	"unsafe"
+	"math"
+	"strings"
 
-	arrow "github.com/apache/arrow-go/v18/parquet"
-	"github.com/apache/arrow-go/v18/parquet/file"
-
+	"github.com/xlate-io/xlate/internal/parquet/page"
 	"github.com/xlate-io/xlate/model"
 )
 
-// A batch gathers entries of one leaf on their way to arrow-go.
-type batch struct {
-	node       *node
-	defs, reps []int16
-	values     []model.Value // those that are not null
-	bytes      int           // in the values' text
-	encode     encoder
+// An encoder turns one leaf's values into physical ones, and keeps the statistics of their chunk.
+type encoder struct {
+	node  *node
+	pages *page.Writer
+
+	nulls     int64
+	low, high model.Value
+	sawNaN    bool
 }
 
-// An encoder writes values, which are in the leaf's type, in its physical type.
-type encoder func(chunk file.ColumnChunkWriter, values []model.Value, defs, reps []int16) error
-
-func (b *batch) add(v model.Value, def, rep int16) {
-	b.defs = append(b.defs, def)
-	if b.node.rep > 0 {
-		b.reps = append(b.reps, rep)
+// add takes a value in the leaf's type. It counts only if def says that there is one.
+func (e *encoder) add(v model.Value, def, rep int16) error {
+	if e.pages.Levels(def, rep); def < e.node.def {
+		e.nulls++
+		return nil
 	}
-	if def == b.node.def {
-		b.values = append(b.values, v)
-		b.bytes += len(v.Bytes())
+	if v.IsNull() {
+		return fmt.Errorf("column %s is required, and a value is null", e.node.name)
 	}
-}
-
-func (b *batch) flush(chunk file.ColumnChunkWriter) error {
-	if b.encode == nil {
-		b.encode = newEncoder(b.node)
+	var fits bool
+	if e.node.physical.IsNumber() {
+		var n uint64
+		n, fits = e.node.toNumber(v)
+		e.pages.Number(n)
+	} else {
+		var s string
+		s, fits = e.node.toBytes(v)
+		e.pages.Bytes(s)
 	}
-	var err error
-	if slices.ContainsFunc(b.values, model.Value.IsNull) {
-		err = errors.New("it is required, and a value is null")
-	} else if len(b.defs) > 0 {
-		err = b.encode(chunk, b.values, b.defs, b.reps)
+	switch {
+	case !fits:
+		return fmt.Errorf("column %s has a value that does not fit the type %s", e.node.name, e.node.typ)
+	case isNaN(v):
+		e.sawNaN = true
+	case e.low.IsNull():
+		e.low, e.high = v, v
+	case v.Compare(e.high) > 0:
+		e.high = v
+	case v.Compare(e.low) < 0:
+		e.low = v
 	}
-	if err != nil {
-		return fmt.Errorf("column %s: %w", b.node.name, err)
-	}
-	b.defs, b.reps, b.values, b.bytes = b.defs[:0], b.reps[:0], b.values[:0], 0
 	return nil
 }
 
-// A batchWriter is any of arrow-go's typed column writers.
-type batchWriter[T any] interface {
-	WriteBatch(values []T, defs, reps []int16) (int64, error)
-}
-
-func encodeEach[T any](n *node, physical func(model.Value) (T, bool)) encoder {
-	var raw []T
-	return func(chunk file.ColumnChunkWriter, values []model.Value, defs, reps []int16) error {
-		raw = slices.Grow(raw[:0], len(values)+1)[:len(values)] // arrow-go takes nil for no batch
-		for i, v := range values {
-			var ok bool
-			if raw[i], ok = physical(v); !ok {
-				return fmt.Errorf("a value does not fit the type %s", n.typ)
-			}
-		}
-		_, err := chunk.(batchWriter[T]).WriteBatch(raw, defs, reps)
-		return err
+// bounds returns the chunk's bounds as a footer holds them, if it is to have any. Readers disagree on
+// where NaN is in the order, so a chunk with one has none.
+func (e *encoder) bounds() (low, high string, ok bool) {
+	const longestBound = 4096
+	lowest, highest := e.low, e.high
+	if lowest.IsNull() || e.sawNaN || e.node.physical == physInt96 {
+		return "", "", false
 	}
+	if e.node.physical == physFloat || e.node.physical == physDouble {
+		widenZeros(&lowest, &highest)
+	}
+	low, high = e.node.toBound(lowest), e.node.toBound(highest)
+	return low, high, max(len(low), len(high)) <= longestBound
 }
 
-func newEncoder(n *node) encoder {
+func (n *node) toBound(v model.Value) string {
+	if !n.physical.IsNumber() {
+		s, _ := n.toBytes(v)
+		return s
+	}
+	number, _ := n.toNumber(v)
+	size := map[page.Type]int{physBoolean: 1, physInt32: 4, physFloat: 4, physInt64: 8, physDouble: 8}[n.physical]
+	return string(binary.LittleEndian.AppendUint64(nil, number)[:size])
+}
+
+func (n *node) toNumber(v model.Value) (number uint64, fits bool) {
 	switch n.physical {
-	case physBoolean:
-		return encodeEach(n, func(v model.Value) (bool, bool) { return v.Int() != 0, v.IsInt() })
-	case physInt32:
-		return encodeEach(n, func(v model.Value) (int32, bool) {
-			i, ok := physicalInt(v, n.encoding)
-			return int32(i), ok && (i == int64(int32(i)) || n.encoding&model.Unsigned != 0)
-		})
-	case physInt64:
-		return encodeEach(n, func(v model.Value) (int64, bool) { return physicalInt(v, n.encoding) })
-	case physInt96:
-		return encodeEach(n, toInt96)
 	case physFloat:
-		return encodeEach(n, func(v model.Value) (float32, bool) { return float32(v.Float()), !v.IsInt() })
+		return uint64(math.Float32bits(float32(v.Float()))), !v.IsInt()
 	case physDouble:
-		return encodeEach(n, func(v model.Value) (float64, bool) { return v.Float(), !v.IsInt() })
+		return math.Float64bits(v.Float()), !v.IsInt()
+	case physBoolean:
+		return uint64(model.Bool(v.Int() != 0).Int()), v.IsInt()
 	}
-	if n.physical == physFixed {
-		return encodeEach(n, func(v model.Value) (arrow.FixedLenByteArray, bool) {
-			b := bytesOf(n, v)
-			return b, len(b) == n.length
-		})
-	}
-	return encodeEach(n, func(v model.Value) (arrow.ByteArray, bool) {
-		return bytesOf(n, v), !v.IsInt() || n.typ.Kind == model.Decimal
-	})
+	i, fits := physicalInt(v, n.encoding)
+	return uint64(i), fits && (n.physical == physInt64 || i == int64(int32(i)) || n.encoding&model.Unsigned != 0)
 }
 
 // physicalInt is the inverse of storedInt.
@@ -113,26 +103,23 @@ func physicalInt(v model.Value, encoding model.Encoding) (int64, bool) {
 	return v.Int(), v.IsInt()
 }
 
-func toInt96(v model.Value) (b arrow.Int96, ok bool) {
-	days := floorDiv(v.Int(), microsPerDay)
-	binary.LittleEndian.PutUint64(b[:], uint64(v.Int()-days*microsPerDay)*1000)
-	binary.LittleEndian.PutUint32(b[8:], uint32(days+epochDay))
-	return b, v.IsInt()
-}
-
-// bytesOf returns a value's own memory where it can. arrow-go may keep a bound, but changes nothing.
-func bytesOf(n *node, v model.Value) []byte {
-	if text := v.Bytes(); n.typ.Kind != model.Decimal {
-		if text == "" {
-			return []byte{} // to arrow-go's statistics, nil is no value
+func (n *node) toBytes(v model.Value) (s string, fits bool) {
+	var room [16]byte
+	switch {
+	case n.physical == physInt96:
+		days := floorDiv(v.Int(), microsPerDay)
+		nanos := binary.LittleEndian.AppendUint64(room[:0], uint64(v.Int()-days*microsPerDay)*1000)
+		return string(binary.LittleEndian.AppendUint32(nanos, uint32(days+epochDay))), v.IsInt()
+	case n.typ.Kind == model.Decimal:
+		digits, sign := v.AppendUnscaled(room[:0]), "\x00"
+		if digits[0] >= 0x80 {
+			sign = "\xff"
 		}
-		return unsafe.Slice(unsafe.StringData(text), len(text))
+		s = strings.Repeat(sign, max(0, n.length-len(digits))) + string(digits)
+	case v.IsInt():
+		return "", false
+	default:
+		s = v.Bytes()
 	}
-	var scratch [16]byte
-	digits := v.AppendUnscaled(scratch[:0])
-	padded := make([]byte, 0, max(n.length, len(digits)))
-	for range n.length - len(digits) {
-		padded = append(padded, byte(int8(digits[0])>>7)) // the sign
-	}
-	return append(padded, digits...)
+	return s, n.physical != physFixed || len(s) == n.length
 }

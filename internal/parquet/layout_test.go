@@ -5,8 +5,6 @@ import (
 	"strings"
 	"testing"
 
-	arrow "github.com/apache/arrow-go/v18/parquet"
-
 	"github.com/xlate-io/xlate/internal/parquet/thrift"
 	"github.com/xlate-io/xlate/model"
 )
@@ -35,10 +33,10 @@ func levels(l *layout) (s string) {
 
 // TestOlderListsAndMaps follows the backward-compatibility rules of the format. A star marks an encoding.
 func TestOlderListsAndMaps(t *testing.T) {
-	leaf := func(r arrow.Repetition, name string) *node {
+	leaf := func(r repetition, name string) *node {
 		return &node{name: name, repetition: r, physical: physInt32, typ: model.Type{Kind: model.Int32}}
 	}
-	of := func(kind model.Kind, r arrow.Repetition, name string, children ...*node) *node {
+	of := func(kind model.Kind, r repetition, name string, children ...*node) *node {
 		return &node{name: name, repetition: r, physical: group, typ: model.Type{Kind: kind}, children: children}
 	}
 	list := func(items *node) *node { return of(model.List, optional, "xs", items) }

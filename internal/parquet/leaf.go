@@ -1,31 +1,22 @@
 package parquet
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"io"
-	"sync"
 
-	"github.com/apache/arrow-go/v18/arrow/memory"
-	arrow "github.com/apache/arrow-go/v18/parquet"
-	"github.com/apache/arrow-go/v18/parquet/file"
-	"github.com/apache/arrow-go/v18/parquet/schema"
-
+	"github.com/xlate-io/xlate/internal/parquet/page"
 	"github.com/xlate-io/xlate/model"
 )
 
 const (
-	batchSize = 1024 // levels decoded or encoded at a time
+	batchSize = 1024 // levels decoded at a time
 	// A leaf is fetched in ranges of a size between these, so that the leaves that are read
 	// together stay near bufferBudget. Each also holds a page and a dictionary.
 	minBufferSize = 64 << 10
 	maxBufferSize = 1 << 20
 	bufferBudget  = 16 << 20
 )
-
-var decoderBuffers = sync.Pool{New: func() any { return memory.NewResizableBuffer(memory.DefaultAllocator) }}
 
 // A LeafReader streams one leaf through all row groups. It needs no closing.
 type LeafReader struct {
@@ -43,7 +34,7 @@ type LeafReader struct {
 	err     error
 
 	group, endGroup int // the row groups that are yet to be opened
-	chunk           file.ColumnChunkReader
+	pages           *page.Reader
 	left            int64 // the entries of the chunk that are not decoded yet
 
 	defs, reps []int16 // a batch
@@ -51,7 +42,7 @@ type LeafReader struct {
 	values     []model.Value // the batch's next values
 }
 
-// source reads a file for arrow-go, and remembers a failure of storage, which is no fault of the file.
+// source reads a file for its pages, and remembers a failure of storage, which is no fault of the file.
 type source struct {
 	ctx    context.Context
 	footer *Footer
@@ -72,7 +63,7 @@ func (f *Footer) openLeaf(ctx context.Context, n *node, column *model.Column, bu
 		size = min(size, f.Rows)
 	}
 	return &LeafReader{
-		source: source{ctx: ctx, footer: f}, node: n, buffer: buffer, decoder: newDecoder(n, column, int(size)),
+		source: source{ctx: ctx, footer: f}, node: n, buffer: buffer, decoder: decoder{physical: n.physical, column: column, size: int(size)},
 		endGroup: len(f.groups), defs: make([]int16, 0, size), reps: make([]int16, size),
 	}
 }
@@ -101,7 +92,7 @@ func (r *LeafReader) Next() bool {
 func (r *LeafReader) Err() error { return r.err }
 
 func (r *LeafReader) nextValues() bool {
-	values, err := r.decoder.values()
+	values, err := r.decoder.next(r.pages)
 	if err != nil {
 		r.fail(err)
 		return false
@@ -124,8 +115,8 @@ func (r *LeafReader) fail(err error) {
 	switch f := r.source.footer; {
 	case r.source.err != nil:
 		r.err = r.source.err
-	case errors.Is(err, errCodec):
-		r.err = model.Refuse("write the table with another codec, such as zstd", "column %s of %s has the %v", r.node.name, f.uri, err)
+	case errors.Is(err, page.ErrUnknown):
+		r.err = model.Refuse("write the table with a common codec, such as zstd, and its engine's usual encodings", "column %s of %s has the %v", r.node.name, f.uri, err)
 	default:
 		r.err = f.damaged(fmt.Errorf("column %s: %w", r.node.name, err))
 	}
@@ -139,23 +130,17 @@ func (r *LeafReader) fill() (ok bool) {
 	if r.err = r.source.ctx.Err(); r.err != nil {
 		return false
 	}
-	if err := recovering(func() (err error) { ok, err = r.readBatch(); return err }); err != nil {
+	ok, err := r.readBatch()
+	if err != nil {
 		r.fail(err)
-		return false
 	}
 	return ok
 }
 
 func (r *LeafReader) readBatch() (bool, error) {
 	for r.left == 0 {
-		if r.chunk != nil {
-			chunk := r.chunk
-			r.chunk = nil
-			if err := chunk.Close(); err != nil {
-				return false, err
-			}
-		}
 		if r.group == r.endGroup {
+			r.pages = nil
 			return false, nil
 		}
 		if err := r.openChunk(); err != nil {
@@ -163,17 +148,14 @@ func (r *LeafReader) readBatch() (bool, error) {
 		}
 	}
 	defs := r.defs[:min(int64(cap(r.defs)), r.left)]
-	n, err := r.decoder.read(r.chunk, defs, r.reps)
-	if err = cmp.Or(err, r.chunk.Err()); err != nil {
+	entries, values, err := r.pages.Levels(defs, r.reps)
+	if err != nil {
 		return false, err
-	}
-	if n == 0 {
-		return false, io.ErrUnexpectedEOF
 	}
 	if first := r.left == r.source.footer.chunk(r.group-1, r.node.leaf).values; first && r.reps[0] != 0 {
 		return false, errors.New("a row group starts in the middle of a row")
 	}
-	r.defs, r.at, r.values, r.left = defs[:n], 0, nil, r.left-n
+	r.defs, r.at, r.values, r.left, r.decoder.left = defs[:entries], 0, nil, r.left-int64(entries), values
 	return true, nil
 }
 
@@ -189,40 +171,10 @@ func (r *LeafReader) openChunk() error {
 	case c.values < rows || r.node.rep == 0 && c.values != rows:
 		return fmt.Errorf("it has %d values in %d rows", c.values, rows)
 	}
-	codec, err := codecOf(c.codec)
-	if err != nil {
-		return err
+	if r.pages == nil {
+		r.pages = page.NewReader(r.node.column(), &r.source, int(r.buffer))
 	}
-	properties := arrow.NewReaderProperties(nil)
-	properties.BufferedStreamEnabled, properties.BufferSize = c.size > r.buffer, r.buffer
-	stream, err := properties.GetStream(&r.source, c.offset, c.size)
-	if err != nil {
-		return err
-	}
-	pages, err := file.NewPageReader(stream, c.values, codec, nil, nil) //nolint:staticcheck // the only way in that skips arrow-go's own footer decoder
-	if err != nil {
-		return err
-	}
-	// Annotations are applied here, so arrow-go need not know or approve of them.
-	primitive, err := schema.NewPrimitiveNode(r.node.name, optional, r.node.physical, -1, int32(r.node.length))
-	if err != nil {
-		return err
-	}
-	r.chunk = file.NewColumnReader(schema.NewColumn(primitive, r.node.def, r.node.rep), pages, memory.DefaultAllocator, &decoderBuffers) //nolint:staticcheck // as above
+	r.pages.Open(page.Codec(c.codec), c.offset, c.size)
 	r.left = c.values
 	return nil
-}
-
-// recovering turns a panic, which is how arrow-go reports much bad input, into an error.
-func recovering(do func() error) (err error) {
-	defer func() {
-		switch cause := recover().(type) {
-		case nil:
-		case error:
-			err = cause
-		default:
-			err = fmt.Errorf("%v", cause)
-		}
-	}()
-	return do()
 }

@@ -10,6 +10,7 @@ import (
 
 // The fields that are used of FileMetaData, RowGroup, ColumnChunk, ColumnMetaData, Statistics and KeyValue.
 const (
+	fileVersion      = 1
 	fileSchema       = 2
 	fileRows         = 3
 	fileRowGroups    = 4
@@ -18,15 +19,22 @@ const (
 	fileColumnOrders = 7
 	fileEncryption   = 8
 
-	groupColumns = 1
-	groupRows    = 3
+	groupColumns   = 1
+	groupPlainSize = 2
+	groupRows      = 3
+	groupOffset    = 5
+	groupSize      = 6
 
 	chunkFilePath = 1
+	chunkOffset   = 2 // obsolete, but required
 	chunkMetadata = 3
 
+	columnType             = 1
+	columnEncodings        = 2
 	columnPath             = 3
 	columnCodec            = 4
 	columnValues           = 5
+	columnPlainSize        = 6
 	columnSize             = 7
 	columnDataOffset       = 9
 	columnDictionaryOffset = 11

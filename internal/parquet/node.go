@@ -5,8 +5,7 @@ import (
 	"fmt"
 	"math"
 
-	arrow "github.com/apache/arrow-go/v18/parquet"
-
+	"github.com/xlate-io/xlate/internal/parquet/page"
 	"github.com/xlate-io/xlate/internal/parquet/thrift"
 	"github.com/xlate-io/xlate/model"
 )
@@ -21,22 +20,23 @@ const (
 
 // The physical types. A group has none.
 const (
-	group         arrow.Type = -1
-	physBoolean   arrow.Type = 0
-	physInt32     arrow.Type = 1
-	physInt64     arrow.Type = 2
-	physInt96     arrow.Type = 3
-	physFloat     arrow.Type = 4
-	physDouble    arrow.Type = 5
-	physByteArray arrow.Type = 6
-	physFixed     arrow.Type = 7
+	group         page.Type = -1
+	physBoolean             = page.Boolean
+	physInt32               = page.Int32
+	physInt64               = page.Int64
+	physInt96               = page.Int96
+	physFloat               = page.Float
+	physDouble              = page.Double
+	physByteArray           = page.ByteArray
+	physFixed               = page.Fixed
 )
 
-// The repetitions.
+type repetition int32
+
 const (
-	required arrow.Repetition = 0
-	optional arrow.Repetition = 1
-	repeated arrow.Repetition = 2
+	required repetition = iota
+	optional
+	repeated
 )
 
 // The fields of a SchemaElement.
@@ -57,8 +57,8 @@ const (
 type node struct {
 	name       string
 	id         int32
-	repetition arrow.Repetition
-	physical   arrow.Type
+	repetition repetition
+	physical   page.Type
 	length     int // of a physFixed
 	children   []*node
 	// typ is what the node's annotation makes of it. A plain group is a Struct.
@@ -68,6 +68,10 @@ type node struct {
 
 	def, rep int16 // the levels at which the node is present, and repeats
 	leaf     int   // the index of the first leaf at or below the node
+}
+
+func (n *node) column() page.Column {
+	return page.Column{Type: n.physical, Length: n.length, MaxDef: n.def, MaxRep: n.rep}
 }
 
 // parseNodes reads the list of schema elements, and returns the root.
@@ -121,11 +125,11 @@ func parseElement(d *thrift.Decoder) (n *node, children int64) {
 	for h := (thrift.Header{}); d.Next(&h); {
 		switch h.ID {
 		case elementType:
-			n.physical = arrow.Type(d.Int(h.Type))
+			n.physical = page.Type(d.Int(h.Type))
 		case elementLength:
 			n.length = int(d.Int(h.Type))
 		case elementRepetition:
-			n.repetition = arrow.Repetition(min(d.Int(h.Type), math.MaxInt8))
+			n.repetition = repetition(min(d.Int(h.Type), math.MaxInt8))
 		case elementName:
 			n.name = string(d.Bytes(h.Type))
 		case elementChildren:

@@ -1,9 +1,7 @@
 package parquet
 
 import (
-	"encoding/binary"
 	"fmt"
-	"slices"
 
 	"github.com/xlate-io/xlate/internal/parquet/thrift"
 	"github.com/xlate-io/xlate/model"
@@ -27,24 +25,24 @@ func (f *Footer) Relabel(to []model.Column) ([]byte, error) {
 		return nil, err
 	}
 	d := thrift.NewDecoder(f.raw)
-	footer := d.Struct().With(fileSchema, thrift.ListOf(thrift.Record, root.appendElements(nil))).Without(fileKeyValues)
+	footer := d.Struct().With(fileSchema, thrift.ListOf(thrift.Record, root.appendElements(nil, (*node).asRead)))
 	if groups := footer.Get(fileRowGroups); groups.Type != thrift.Stop {
 		if groups, err = withPaths(groups, number(root)); err != nil {
 			return nil, f.damaged(err)
 		}
 		footer = footer.With(fileRowGroups, groups)
 	}
-	var pairs []thrift.Value
-	for _, p := range f.pairs {
-		if slices.Contains(calendarKeys, string(p.key)) {
-			pairs = append(pairs, thrift.Struct{}.With(pairKey, thrift.String(string(p.key))).With(pairValue, thrift.String(string(p.value))).Encode())
+	return encodeFooter(footer, f.calendarPairs()), d.Err()
+}
+
+func (f *Footer) calendarPairs() map[string]string {
+	pairs := map[string]string{}
+	for _, key := range calendarKeys {
+		if value, ok := f.Value(key); ok {
+			pairs[key] = value
 		}
 	}
-	if pairs != nil {
-		footer = footer.With(fileKeyValues, thrift.ListOf(thrift.Record, pairs))
-	}
-	tail := footer.Encode().Bytes
-	return append(binary.LittleEndian.AppendUint32(tail, uint32(len(tail))), magic...), d.Err()
+	return pairs
 }
 
 // relabelled returns a new tree of nodes with the same leaves at the same levels.
@@ -114,42 +112,11 @@ func (n *node) clone() *node {
 	return &clone
 }
 
-// appendElements flattens n into SchemaElements, with the types and annotations that were read.
-func (n *node) appendElements(elements []thrift.Value) []thrift.Value {
-	root := elements == nil
-	var e thrift.Struct
-	if n.raw != nil {
-		e = thrift.NewDecoder(n.raw).Struct().Without(elementID)
-	} else if n.typ.Kind == model.List {
-		list := thrift.Struct{}.With(logicalList, thrift.Struct{}.Encode())
-		e = e.With(elementConverted, thrift.Int32(convertedList)).With(elementLogical, list.Encode())
-	}
-	e = e.With(elementName, thrift.String(n.name))
-	if !root {
-		e = e.With(elementRepetition, thrift.Int32(int32(n.repetition)))
-	}
-	if n.physical == group {
-		e = e.With(elementChildren, thrift.Int32(int32(len(n.children))))
-	}
-	if n.id != 0 {
-		e = e.With(elementID, thrift.Int32(n.id))
-	}
-	elements = append(elements, e.Encode())
-	for _, child := range n.children {
-		elements = child.appendElements(elements)
-	}
-	return elements
-}
-
 // withPaths gives each column chunk of a list of row groups the path of its leaf.
 func withPaths(groups thrift.Value, leaves []Leaf) (thrift.Value, error) {
 	paths := make([]thrift.Value, len(leaves))
 	for i, leaf := range leaves {
-		names := make([]thrift.Value, len(leaf.Path))
-		for j, name := range leaf.Path {
-			names[j] = thrift.String(name)
-		}
-		paths[i] = thrift.ListOf(thrift.Binary, names)
+		paths[i] = pathOf(leaf)
 	}
 	return editEach(groups, func(_ int, g thrift.Struct) (thrift.Struct, error) {
 		chunks, err := editEach(g.Get(groupColumns), func(i int, c thrift.Struct) (thrift.Struct, error) {

@@ -7,9 +7,7 @@ import (
 	"io"
 	"slices"
 
-	"github.com/apache/arrow-go/v18/parquet/compress"
-	"github.com/apache/arrow-go/v18/parquet/file"
-
+	"github.com/xlate-io/xlate/internal/parquet/page"
 	"github.com/xlate-io/xlate/model"
 )
 
@@ -46,18 +44,13 @@ func (f *File) Rewrite(ctx context.Context, w io.Writer, from, to []model.Column
 			return fmt.Errorf("%s: %w", f.uri, err)
 		}
 	}
-	out, err := newFileWriter(w, root, options)
-	if err != nil {
-		return fmt.Errorf("rewrite %s: %w", f.uri, err)
+	out, err := newOutput(w, root, options)
+	for g := 0; g < len(f.groups) && err == nil; g++ {
+		err = f.rewriteGroup(ctx, out, g, changes)
 	}
-	err = recovering(func() error {
-		for g := range f.groups {
-			if err := f.rewriteGroup(ctx, out, g, changes); err != nil {
-				return err
-			}
-		}
-		return out.Close()
-	})
+	if err == nil {
+		err = out.writeFooter()
+	}
 	if err != nil {
 		return fmt.Errorf("rewrite %s: %w", f.uri, err)
 	}
@@ -101,9 +94,9 @@ func (c change) retype() error {
 
 // rewriteOptions keeps the footer's calendar if a column stays in it. One footer has one calendar.
 func (f *File) rewriteOptions(changes []change) (WriterOptions, error) {
-	options := WriterOptions{Metadata: map[string]string{}}
+	options := WriterOptions{}
 	options.Zstd = slices.ContainsFunc(f.chunks, func(c chunk) bool {
-		return compress.Compression(c.codec) == compress.Codecs.Zstd || compress.Compression(c.codec) == compress.Codecs.Gzip
+		return page.Codec(c.codec) == page.Zstd || page.Codec(c.codec) == page.Gzip
 	})
 	if !slices.ContainsFunc(changes, func(c change) bool { return c.to.Encoding&model.Julian != 0 }) {
 		return options, nil
@@ -114,21 +107,13 @@ func (f *File) rewriteOptions(changes []change) (WriterOptions, error) {
 				"column %s of %s cannot be converted while the file stays in the legacy calendar", c.from.Name, f.uri)
 		}
 	}
-	for _, key := range calendarKeys {
-		if value, ok := f.Value(key); ok {
-			options.Metadata[key] = value
-		}
-	}
+	options.Metadata = f.calendarPairs()
 	return options, nil
 }
 
-func (f *File) rewriteGroup(ctx context.Context, out *file.Writer, g int, changes []change) error {
+func (f *File) rewriteGroup(ctx context.Context, out *output, g int, changes []change) (err error) {
 	if f.groups[g].rows == 0 {
 		return nil
-	}
-	group, err := out.AppendRowGroupChecked()
-	if err != nil {
-		return err
 	}
 	for i, c := range changes {
 		old := f.layout.leaves[i].node
@@ -139,30 +124,26 @@ func (f *File) rewriteGroup(ctx context.Context, out *file.Writer, g int, change
 			}
 		}
 		in.group, in.endGroup = g, g+1
-		chunk, err := group.NextColumn()
-		if err != nil {
+		if err := f.copyChunk(out, &out.encoders[i], in, f.groups[g].rows); err != nil {
 			return err
 		}
-		if err := f.copyChunk(chunk, in, c.node, f.groups[g].rows); err != nil {
-			return err
-		}
+		out.reset(i) // or every column would keep its pages' memory
 	}
-	return group.Close()
+	return out.endGroup(f.groups[g].rows)
 }
 
-func (f *File) copyChunk(chunk file.ColumnChunkWriter, in *LeafReader, n *node, rows int64) error {
-	b := batch{node: n}
-	for in.Next() {
+func (f *File) copyChunk(out *output, e *encoder, in *LeafReader, rows int64) error {
+	for items := 0; in.Next(); items++ {
 		if in.Rep == 0 {
-			rows--
-			if len(b.defs) >= batchSize || b.bytes >= maxBatchBytes {
-				if err := b.flush(chunk); err != nil {
-					return err
-				}
+			rows, items = rows-1, 0
+			if err := e.pages.Drain(out); err != nil {
+				return err
 			}
-		}
-		if b.add(in.Value, in.Def, in.Rep); len(b.defs) > maxItems {
+		} else if items > maxItems {
 			return f.damaged(errors.New("a row has too many items"))
+		}
+		if err := e.add(in.Value, in.Def, in.Rep); err != nil {
+			return err
 		}
 	}
 	if err := in.Err(); err != nil {
@@ -171,5 +152,5 @@ func (f *File) copyChunk(chunk file.ColumnChunkWriter, in *LeafReader, n *node, 
 	if rows != 0 {
 		return f.damaged(errRagged)
 	}
-	return b.flush(chunk)
+	return out.endChunk()
 }

@@ -4,9 +4,7 @@ import (
 	"fmt"
 	"math/big"
 
-	arrow "github.com/apache/arrow-go/v18/parquet"
-	"github.com/apache/arrow-go/v18/parquet/schema"
-
+	"github.com/xlate-io/xlate/internal/parquet/page"
 	"github.com/xlate-io/xlate/model"
 )
 
@@ -81,7 +79,7 @@ func repeatedGroup(name string, children ...*node) *node {
 	return &node{name: name, repetition: repeated, physical: group, typ: model.Type{Kind: model.Struct}, children: children}
 }
 
-var physicalTypes = map[model.Kind]arrow.Type{
+var physicalTypes = map[model.Kind]page.Type{
 	model.Boolean: physBoolean, model.Int8: physInt32, model.Int16: physInt32, model.Int32: physInt32, model.Int64: physInt64,
 	model.Float32: physFloat, model.Float64: physDouble, model.Date: physInt32, model.Time: physInt64,
 	model.Timestamp: physInt64, model.TimestampTZ: physInt64, model.TimestampNanos: physInt64, model.TimestampTZNanos: physInt64,
@@ -108,64 +106,4 @@ func (n *node) store(t model.Type) {
 		largest := new(big.Int).Sub(powerOfTen(t.Precision), big.NewInt(1))
 		n.physical, n.length = physFixed, largest.BitLen()/8+1
 	}
-}
-
-// arrowNode returns n as arrow-go's writer takes it.
-func (n *node) arrowNode() (schema.Node, error) {
-	id := n.id
-	if id == 0 {
-		id = -1
-	}
-	if n.physical != group {
-		length := -1
-		if n.physical == physFixed {
-			length = n.length
-		}
-		return schema.NewPrimitiveNodeLogical(n.name, n.repetition, n.logicalType(), n.physical, length, id)
-	}
-	children := make(schema.FieldList, len(n.children))
-	for i, child := range n.children {
-		var err error
-		if children[i], err = child.arrowNode(); err != nil {
-			return nil, err
-		}
-	}
-	if n.typ.Kind == model.Struct {
-		return schema.NewGroupNode(n.name, n.repetition, children, id)
-	}
-	return schema.NewGroupNodeLogical(n.name, n.repetition, children, n.logicalType(), id)
-}
-
-func (n *node) logicalType() schema.LogicalType {
-	unit := schema.TimeUnitMicros
-	if n.encoding&model.Millis != 0 {
-		unit = schema.TimeUnitMillis
-	}
-	switch kind := n.typ.Kind; {
-	case n.physical == physInt96:
-	case n.encoding&model.Unsigned != 0:
-		bits := map[model.Kind]int8{model.Int16: 8, model.Int32: 16, model.Int64: 32, model.Decimal: 64}
-		return schema.NewIntLogicalType(bits[kind], false)
-	case kind == model.Int8:
-		return schema.NewIntLogicalType(8, true)
-	case kind == model.Int16:
-		return schema.NewIntLogicalType(16, true)
-	case kind == model.Decimal:
-		return schema.NewDecimalLogicalType(int32(n.typ.Precision), int32(n.typ.Scale))
-	case kind == model.Time:
-		return schema.NewTimeLogicalType(false, unit)
-	case isMicros(kind):
-		return schema.NewTimestampLogicalType(kind == model.TimestampTZ, unit)
-	case isNanos(kind):
-		return schema.NewTimestampLogicalType(kind == model.TimestampTZNanos, schema.TimeUnitNanos)
-	case plainLogicalTypes[kind] != nil:
-		return plainLogicalTypes[kind]
-	}
-	return schema.NoLogicalType{}
-}
-
-var plainLogicalTypes = map[model.Kind]schema.LogicalType{
-	model.Date: schema.DateLogicalType{}, model.String: schema.StringLogicalType{}, model.UUID: schema.UUIDLogicalType{},
-	model.Void: schema.NullLogicalType{}, model.Variant: schema.VariantLogicalType{},
-	model.List: schema.NewListLogicalType(), model.Map: schema.MapLogicalType{},
 }

@@ -4,24 +4,14 @@ import (
 	"cmp"
 	"fmt"
 	"io"
-	"maps"
-	"math"
-	"slices"
-
-	arrow "github.com/apache/arrow-go/v18/parquet"
-	"github.com/apache/arrow-go/v18/parquet/compress"
-	"github.com/apache/arrow-go/v18/parquet/file"
-	"github.com/apache/arrow-go/v18/parquet/schema"
 
 	"github.com/xlate-io/xlate/model"
 )
 
 const (
 	defaultRowGroupBytes = 32 << 20
-	dictionaryBytes      = 256 << 10
-	// arrow-go copies a page three times, so it should fit the processor's cache. A batch is never split.
-	maxBatchBytes = 128 << 10
-	pageSize      = 128 << 10
+	// The row group's size is looked at after so many rows, or so many bytes of text.
+	checkRows, checkBytes = 1024, 256 << 10
 )
 
 // WriterOptions adjust how a file is written.
@@ -29,7 +19,7 @@ type WriterOptions struct {
 	FieldIDs bool // store each field's id
 	Zstd     bool // in place of Snappy
 	// RowGroupBytes is about the most that a row group takes in the file; the default is 32 MB.
-	// Gathering one can take four times that in memory.
+	// Gathering one can take twice that in memory.
 	RowGroupBytes int64
 	// Plain turns dictionaries off, which is faster where most values are distinct.
 	Plain    bool
@@ -39,16 +29,13 @@ type WriterOptions struct {
 // A Writer writes a file a row at a time. Lists have three levels, and columns have the names of
 // Field.NameInFiles and the physical types that Iceberg prescribes. After an error it writes no more.
 type Writer struct {
-	fields  []model.Field
-	layout  *layout
-	limit   int64
-	file    *file.Writer
-	group   file.BufferedRowGroupWriter
-	batches []batch
-	rows    int64
-	pending int // rows in the batches
-	bytes   int // of text in the batches
-	err     error
+	fields []model.Field
+	layout *layout
+	limit  int64
+	out    *output
+	rows   int64
+	bytes  int // of text since the last check
+	err    error
 }
 
 // NewWriter starts a file. Closing the writer does not close w.
@@ -58,47 +45,18 @@ func NewWriter(w io.Writer, schema model.Schema, options WriterOptions) (*Writer
 		return nil, err
 	}
 	l := newLayout(&node{name: "schema", physical: group, typ: model.Type{Kind: model.Struct}, children: nodes})
-	out, err := newFileWriter(w, l.root, options)
+	out, err := newOutput(w, l.root, options)
 	if err != nil {
 		return nil, err
 	}
-	batches := make([]batch, len(l.leaves))
-	for i, leaf := range l.leaves {
-		batches[i].node = leaf.node
-	}
-	return &Writer{fields: schema.Fields, layout: l, limit: cmp.Or(options.RowGroupBytes, defaultRowGroupBytes), file: out, batches: batches}, nil
-}
-
-func newFileWriter(w io.Writer, root *node, options WriterOptions) (out *file.Writer, err error) {
-	codec := compress.Codecs.Snappy
-	if options.Zstd {
-		codec = compress.Codecs.Zstd
-	}
-	properties := arrow.NewWriterProperties(arrow.WithCompression(codec), arrow.WithDictionaryDefault(!options.Plain),
-		arrow.WithDataPageSize(pageSize), arrow.WithDictionaryPageSizeLimit(dictionaryBytes), arrow.WithMaxRowGroupLength(math.MaxInt64))
-	err = recovering(func() error {
-		top, err := root.arrowNode()
-		if err != nil {
-			return err
-		}
-		// The wrapper hides any Close method of w, which arrow-go would call.
-		if out, err = file.NewParquetWriterWithError(struct{ io.Writer }{w}, top.(*schema.GroupNode), file.WithWriterProps(properties)); err != nil {
-			return err
-		}
-		for _, key := range slices.Sorted(maps.Keys(options.Metadata)) {
-			if err := out.AppendKeyValueMetadata(key, options.Metadata[key]); err != nil {
-				return err
-			}
-		}
-		return nil
-	})
-	return out, err
+	return &Writer{fields: schema.Fields, layout: l, limit: cmp.Or(options.RowGroupBytes, defaultRowGroupBytes), out: out}, nil
 }
 
 // Write adds a row, which has a Datum for each field. The caller may then reuse it.
 func (w *Writer) Write(row []Datum) error {
 	if w.err == nil {
-		w.err = w.shredMembers(w.fields, w.layout.parts, row, 0)
+		err := w.shredMembers(w.fields, w.layout.parts, row, 0)
+		w.err = cmp.Or(w.err, err)
 	}
 	return w.EndRow()
 }
@@ -154,7 +112,7 @@ func (w *Writer) shred(f *model.Field, p *part, d *Datum, rep int16) error {
 
 func (w *Writer) appendNulls(n *node, def, rep int16) {
 	if n.physical != group {
-		w.batches[n.leaf].add(model.Value{}, def, rep)
+		w.Append(n.leaf, model.Value{}, def, rep)
 	}
 	for _, child := range n.children {
 		w.appendNulls(child, def, rep)
@@ -167,55 +125,40 @@ func (w *Writer) Leaves() []Leaf { return w.layout.leaves }
 // Append adds an entry to the leaf at an index of Leaves; v counts only if def is the leaf's MaxDef.
 // It is the other way to write a row: give every leaf its entries, then call EndRow.
 func (w *Writer) Append(leaf int, v model.Value, def, rep int16) {
-	w.batches[leaf].add(v, def, rep)
+	if err := w.out.encoders[leaf].add(v, def, rep); err != nil && w.err == nil {
+		w.err = err
+	}
 	w.bytes += len(v.Bytes())
 }
 
 // EndRow ends a row that was written with Append.
 func (w *Writer) EndRow() error {
-	w.rows++
-	if w.pending++; w.err == nil && (w.pending >= batchSize || w.bytes >= maxBatchBytes) {
-		w.err = recovering(w.flush)
+	if w.rows++; w.err != nil || w.rows%checkRows != 0 && w.bytes < checkBytes {
+		return w.err
+	}
+	var size int64
+	for i := range w.out.encoders {
+		size += w.out.encoders[i].pages.Size()
+	}
+	if w.bytes = 0; size >= w.limit {
+		w.endGroup()
 	}
 	return w.err
+}
+
+func (w *Writer) endGroup() {
+	if w.err == nil && w.rows > w.out.rows {
+		w.err = w.out.endGroup(w.rows - w.out.rows)
+	}
 }
 
 // Rows returns the number of rows so far.
 func (w *Writer) Rows() int64 { return w.rows }
 
-func (w *Writer) flush() (err error) {
-	if w.pending == 0 {
-		return nil
-	}
-	if w.group == nil {
-		if w.group, err = w.file.AppendBufferedRowGroupChecked(); err != nil {
-			return err
-		}
-	}
-	var size int64
-	for i := range w.batches {
-		chunk, err := w.group.Column(i)
-		if err == nil {
-			err = w.batches[i].flush(chunk)
-		}
-		if err != nil {
-			return err
-		}
-		size += chunk.TotalBytesWritten() + chunk.TotalCompressedBytes()
-	}
-	if w.pending, w.bytes = 0, 0; size >= w.limit {
-		err, w.group = w.group.Close(), nil
-	}
-	return err
-}
-
 // Close writes the rest of the rows, and the footer.
 func (w *Writer) Close() error {
-	if w.err == nil {
-		w.err = recovering(w.flush)
-	}
-	if w.err == nil {
-		w.err = recovering(w.file.Close)
+	if w.endGroup(); w.err == nil {
+		w.err = w.out.writeFooter()
 	}
 	return w.err
 }

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/apache/arrow-go/v18/parquet/file"
 	"github.com/google/go-cmp/cmp"
 	"pgregory.net/rapid"
 
@@ -140,7 +141,10 @@ func TestAnyRowsComeBack(t *testing.T) {
 		for range rapid.IntRange(0, 6).Draw(r, "rows") {
 			rows = append(rows, drawDatum(r, model.Field{Required: true, Type: model.Type{Kind: model.Struct, Fields: schema.Fields}}).Items)
 		}
-		f := open(t, write(t, schema, parquet.WriterOptions{FieldIDs: true, Plain: rapid.Bool().Draw(r, "plain")}, rows...))
+		data := write(t, schema, parquet.WriterOptions{FieldIDs: true, Plain: rapid.Bool().Draw(r, "plain")}, rows...)
+		f := open(t, data)
+		compareWithArrow(t, "f", f, data)
+		compareEntries(t, "f", f, data)
 		if diff := cmp.Diff(rows, read(t, f, schema), sameValues); diff != "" {
 			r.Fatalf("%v: %s", schema, diff)
 		}
@@ -182,6 +186,43 @@ func TestWriterRejects(t *testing.T) {
 		_ = w.Write(row) // some errors wait for the batch
 		if err := w.Close(); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
+		}
+	}
+}
+
+// Old readers go by the converted type, and new ones by the logical type.
+func TestAnnotationsAsArrowSeesThem(t *testing.T) {
+	members := []model.Field{field(2, "k", model.String), field(3, "v", model.Boolean)}
+	for want, typ := range map[string]model.Type{
+		"INT32 INT_8 Int(bitWidth=8, isSigned=true)":   {Kind: model.Int8},
+		"INT32 INT_16 Int(bitWidth=16, isSigned=true)": {Kind: model.Int16},
+		"INT64 NONE None": {Kind: model.Int64},
+		"INT32 DATE Date": {Kind: model.Date},
+		"INT64 DECIMAL Decimal(precision=10, scale=2)":                                  {Kind: model.Decimal, Precision: 10, Scale: 2},
+		"BYTE_ARRAY UTF8 String":                                                        {Kind: model.String},
+		"FIXED_LEN_BYTE_ARRAY NONE UUID":                                                {Kind: model.UUID},
+		"INT64 NONE Time(isAdjustedToUTC=false, timeUnit=microseconds)":                 {Kind: model.Time},
+		"INT64 NONE Timestamp(isAdjustedToUTC=false, timeUnit=microseconds)":            {Kind: model.Timestamp},
+		"INT64 TIMESTAMP_MICROS Timestamp(isAdjustedToUTC=true, timeUnit=microseconds)": {Kind: model.TimestampTZ},
+		"INT64 NONE Timestamp(isAdjustedToUTC=true, timeUnit=nanoseconds)":              {Kind: model.TimestampTZNanos},
+		"<UNSET> LIST List":    {Kind: model.List, Fields: members[:1]},
+		"<UNSET> MAP Map":      {Kind: model.Map, Fields: members},
+		"<UNSET> NONE Variant": {Kind: model.Variant},
+	} {
+		reader, err := file.NewParquetReader(bytes.NewReader(write(t, schemaOf(model.Field{ID: 1, Name: "c", Type: typ}), parquet.WriterOptions{FieldIDs: true})))
+		if err != nil {
+			t.Fatal(err)
+		}
+		element, physical, converted := reader.MetaData().FileMetaData.Schema[1], "<UNSET>", "NONE"
+		if element.IsSetType() {
+			physical = element.GetType().String()
+		}
+		if element.IsSetConvertedType() {
+			converted = element.GetConvertedType().String()
+		}
+		logical := strings.Replace(reader.MetaData().Schema.Root().Field(0).LogicalType().String(), ", is_from_converted_type=false, force_set_converted_type=false", "", 1)
+		if got := physical + " " + converted + " " + logical; got != want || element.GetFieldID() != 1 {
+			t.Errorf("%s: got %s with the id %d, want %s", typ, got, element.GetFieldID(), want)
 		}
 	}
 }

@@ -70,6 +70,17 @@ func (s Struct) Encode() Value {
 // Int32 encodes an i32 or an enum.
 func Int32(n int32) Value { return Value{I32, binary.AppendVarint(nil, int64(n))} }
 
+// Int64 encodes an i64.
+func Int64(n int64) Value { return Value{I64, binary.AppendVarint(nil, n)} }
+
+// Bool encodes the value of a Boolean field.
+func Bool(b bool) Value {
+	if b {
+		return Value{Type: True}
+	}
+	return Value{Type: False}
+}
+
 // String encodes a string.
 func String(s string) Value {
 	return Value{Binary, append(binary.AppendUvarint(nil, uint64(len(s))), s...)}
