@@ -87,18 +87,17 @@ func readYAML(path string) (*yaml.Node, error) {
 
 // slips are the usual causes of a syntax error, of which the parser's own message names none.
 var slips = []struct {
-	pattern *regexp.Regexp
-	cause   string
+	pattern, cause string
 }{
-	{regexp.MustCompile("(?m)^ *\t"), "is indented with a tab; use spaces"},
-	{regexp.MustCompile("(?m)^```"), "is a Markdown fence; delete it"},
-	{regexp.MustCompile("(?m)^[^#\n]*\u00a0"), "has a no-break space, as pasted text may; use a plain one"},
-	{regexp.MustCompile(`(?m)^[^#\n]*: [{\[][^"'\n]*\w[:._]\{|^[^#\n]*: [{\[][^"'\n]*\$\{`), "has a value with braces inside { } or [ ]; put that value in quotes"},
+	{"(?m)^ *\t", "is indented with a tab; use spaces"},
+	{"(?m)^```", "is a Markdown fence; delete it"},
+	{"(?m)^[^#\n]*\u00a0", "has a no-break space, as pasted text may; use a plain one"},
+	{`(?m)^[^#\n]*: [{\[][^"'\n]*\w[:._]\{|^[^#\n]*: [{\[][^"'\n]*\$\{`, "has a value with braces inside { } or [ ]; put that value in quotes"},
 }
 
 func explainSyntax(data []byte, err error) error {
 	for _, slip := range slips {
-		if at := slip.pattern.FindIndex(data); at != nil {
+		if at := regexp.MustCompile(slip.pattern).FindIndex(data); at != nil {
 			return fmt.Errorf("line %d %s (%w)", 1+bytes.Count(data[:at[0]], []byte("\n")), slip.cause, err)
 		}
 	}

@@ -6,6 +6,7 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+	"sync"
 
 	"github.com/xlate-io/xlate/storage"
 )
@@ -64,11 +65,14 @@ func (l label) name(a attempt, ordinal int64) string {
 	return a.name(fmt.Sprintf("m%d-c%d-g%d_%d%s.avro", ordinal, l.class, l.group.version, l.group.ordinal, side))
 }
 
-var labelPattern = regexp.MustCompile(`^m\d+-c(\d{1,9})-g(\d{1,18})_(\d{1,18})(-side)?\.avro$`)
+// labelPattern is slow to compile, and a sync that finds nothing new has no use for it.
+var labelPattern = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`^m\d+-c(\d{1,9})-g(\d{1,18})_(\d{1,18})(-side)?\.avro$`)
+})
 
 func labelOf(uri string) label {
 	_, rest, _ := attemptOf(uri)
-	match := labelPattern.FindStringSubmatch(rest)
+	match := labelPattern().FindStringSubmatch(rest)
 	if match == nil {
 		return label{class: -1}
 	}
