@@ -1,9 +1,8 @@
 package monitor
 
 import (
-	"strings"
-
-	"github.com/prometheus/client_golang/prometheus"
+	"bufio"
+	"net/http"
 
 	"github.com/xlate-io/xlate"
 	"github.com/xlate-io/xlate/internal/supervisor"
@@ -12,18 +11,17 @@ import (
 type target = supervisor.TargetStatus
 
 type targetMetric struct {
-	desc  *prometheus.Desc
-	kind  prometheus.ValueType
-	value func(*target) float64
+	name, kind, help string
+	value            func(*target) float64
 }
 
 func gauge(name, help string, value func(*target) float64) targetMetric {
-	return targetMetric{prometheus.NewDesc(name, help, []string{"table", "target"}, nil), prometheus.GaugeValue, value}
+	return targetMetric{name, gaugeType, help, value}
 }
 
 func counter(name, help string, value func(*target) int64) targetMetric {
 	m := gauge(name, help, func(t *target) float64 { return float64(value(t)) })
-	m.kind = prometheus.CounterValue
+	m.kind = counterType
 	return m
 }
 
@@ -61,38 +59,29 @@ var targetMetrics = []targetMetric{
 	counter("xlate_rows_written_total", "Rows in the data files that xlate wrote.", func(t *target) int64 { return t.RowsWritten }),
 }
 
-var (
-	requests       = prometheus.NewDesc("xlate_storage_requests_total", "Requests to storage, which a table's targets share.", []string{"table"}, nil)
-	tables         = prometheus.NewDesc("xlate_tables", "Tables of this process.", nil, nil)
-	discoveryFails = prometheus.NewDesc("xlate_discovery_failing", "1 while discovery fails.", nil, nil)
-	reloadFails    = prometheus.NewDesc("xlate_reload_failing", "1 if the last reload left the old configuration running.", nil, nil)
-	build          = prometheus.NewDesc("xlate_build_info", "Always 1.", []string{"version"}, nil)
-)
+func (m *Monitor) metrics(w http.ResponseWriter, _ *http.Request) {
+	w.Header().Set("Content-Type", "text/plain; version=0.0.4; charset=utf-8")
+	e, tables := &exposition{out: bufio.NewWriter(w)}, m.Tables.Tables()
+	exposeProcess(e)
+	e.family("xlate_build_info", gaugeType, "Always 1.").sample(1, "version", m.Version)
+	e.family("xlate_tables", gaugeType, "Tables of this process.").sample(float64(len(tables)))
+	e.family("xlate_discovery_failing", gaugeType, "1 while discovery fails.").sample(truth(m.Tables.DiscoveryFails()))
+	e.family("xlate_reload_failing", gaugeType, "1 if the last reload left the old configuration running.").sample(truth(m.ReloadFails()))
 
-type collector struct{ *Monitor }
-
-func (c collector) Describe(descs chan<- *prometheus.Desc) {
-	for _, m := range targetMetrics {
-		descs <- m.desc
+	targets := make([][]target, len(tables))
+	e.family("xlate_storage_requests_total", counterType, "Requests to storage, which a table's targets share.")
+	for i, t := range tables {
+		status := t.Status()
+		targets[i] = status.Targets
+		e.sample(float64(status.Requests), "table", t.Name)
 	}
-	for _, desc := range []*prometheus.Desc{requests, tables, discoveryFails, reloadFails, build} {
-		descs <- desc
-	}
-}
-
-func (c collector) Collect(metrics chan<- prometheus.Metric) {
-	all := c.Tables.Tables()
-	metrics <- prometheus.MustNewConstMetric(tables, prometheus.GaugeValue, float64(len(all)))
-	metrics <- prometheus.MustNewConstMetric(discoveryFails, prometheus.GaugeValue, truth(c.Tables.DiscoveryFails()))
-	metrics <- prometheus.MustNewConstMetric(reloadFails, prometheus.GaugeValue, truth(c.ReloadFails()))
-	metrics <- prometheus.MustNewConstMetric(build, prometheus.GaugeValue, 1, c.Version)
-	for _, t := range all {
-		status, name := t.Status(), strings.ToValidUTF8(t.Name, "\ufffd") // a folder's name may be any bytes
-		metrics <- prometheus.MustNewConstMetric(requests, prometheus.CounterValue, float64(status.Requests), name)
-		for i := range status.Targets {
-			for _, m := range targetMetrics {
-				metrics <- prometheus.MustNewConstMetric(m.desc, m.kind, m.value(&status.Targets[i]), name, status.Targets[i].Format)
+	for _, metric := range targetMetrics {
+		e.family(metric.name, metric.kind, metric.help)
+		for i, t := range tables {
+			for j := range targets[i] {
+				e.sample(metric.value(&targets[i][j]), "table", t.Name, "target", targets[i][j].Format)
 			}
 		}
 	}
+	_ = e.out.Flush() // the scraper has gone
 }

@@ -9,10 +9,6 @@ import (
 	"fmt"
 	"net/http"
 
-	"github.com/prometheus/client_golang/prometheus"
-	"github.com/prometheus/client_golang/prometheus/collectors"
-	"github.com/prometheus/client_golang/prometheus/promhttp"
-
 	"github.com/xlate-io/xlate/internal/supervisor"
 )
 
@@ -47,8 +43,6 @@ func (m *Monitor) Probes() map[string]http.Handler {
 
 // Register adds the status page and the metrics.
 func (m *Monitor) Register(mux *http.ServeMux) {
-	registry := prometheus.NewRegistry()
-	registry.MustRegister(collector{m}, collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
-	mux.Handle("GET /metrics", promhttp.HandlerFor(registry, promhttp.HandlerOpts{ErrorHandling: promhttp.ContinueOnError}))
+	mux.HandleFunc("GET /metrics", m.metrics)
 	mux.HandleFunc("GET /{$}", m.page)
 }

@@ -9,10 +9,13 @@ import (
 	"os"
 	"os/exec"
 	"regexp"
+	"runtime"
 	"strings"
 	"testing"
 	"time"
 
+	"github.com/prometheus/common/expfmt"
+	prometheus "github.com/prometheus/common/model"
 	"go.yaml.in/yaml/v3"
 
 	"github.com/xlate-io/xlate"
@@ -83,6 +86,29 @@ func TestMetrics(t *testing.T) {
 		`xlate_lag_seconds{table="db.bad",target="iceberg"} 36`, `xlate_last_success_timestamp_seconds{table="db.bad",target="iceberg"} 0`,
 		`xlate_lag_seconds{table="db.good",target="iceberg"} 0`, `xlate_files_added_total{table="db.good",target="iceberg"} 7`,
 		`xlate_storage_requests_total{table="db.good"} 9`)
+}
+
+func TestPrometheusParsesTheMetrics(t *testing.T) {
+	const version = "a \"quoted\"\\\nversion"
+	answer, parser := get(monitored(t, &Monitor{Version: version}), "/metrics"), expfmt.NewTextParser(prometheus.LegacyValidation)
+	families, err := parser.TextToMetricFamilies(answer.Body)
+	if err != nil || expfmt.ResponseFormat(answer.Header()).FormatType() != expfmt.TypeTextPlain {
+		t.Fatalf("%v, with %v", err, answer.Header())
+	}
+	if got := families["xlate_build_info"].GetMetric()[0].GetLabel()[0].GetValue(); got != version || len(families["xlate_refused"].GetMetric()) != 4 {
+		t.Errorf("the version is %q, and xlate_refused is %v", got, families["xlate_refused"])
+	}
+	for _, m := range runtimeMetrics {
+		if families[m.name] == nil {
+			t.Errorf("this Go has no %s", m.source)
+		}
+	}
+	if runtime.GOOS == "linux" {
+		resident, open := families["process_resident_memory_bytes"].GetMetric()[0], families["process_open_fds"].GetMetric()[0]
+		if resident.GetGauge().GetValue() < 1<<20 || resident.GetGauge().GetValue() > 1<<30 || open.GetGauge().GetValue() < 3 || families["process_cpu_seconds_total"] == nil {
+			t.Errorf("resident: %v; open: %v", resident, open)
+		}
+	}
 }
 
 func TestTheAlertsAndTheManualNameRealMetrics(t *testing.T) {
