@@ -193,7 +193,11 @@ func writeError(uri string, err error) error {
 func fill(f *os.File, write func(io.Writer) error) (size int64, err error) {
 	defer func() { err = errors.Join(err, f.Close()) }()
 	buffered := bufio.NewWriterSize(f, 32<<10)
-	if err := whileSyncing(f.Sync, func() error { return write(buffered) }); err != nil {
+	syncEarly := func() error {
+		defer uncache(f)
+		return f.Sync()
+	}
+	if err := whileSyncing(syncEarly, func() error { return write(buffered) }); err != nil {
 		return 0, err
 	}
 	if err := buffered.Flush(); err != nil {
