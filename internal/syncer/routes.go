@@ -3,7 +3,6 @@ package syncer
 import (
 	"context"
 	"fmt"
-	"hash/maphash"
 	"iter"
 	"slices"
 	"sync"
@@ -11,6 +10,7 @@ import (
 	"github.com/RoaringBitmap/roaring/v2/roaring64"
 
 	"github.com/xlate-io/xlate/internal/parallel"
+	"github.com/xlate-io/xlate/internal/pathset"
 	"github.com/xlate-io/xlate/internal/sidefile"
 	"github.com/xlate-io/xlate/internal/statspool"
 	"github.com/xlate-io/xlate/internal/target"
@@ -78,14 +78,17 @@ func (f *feed) reconcile(ctx context.Context, table *model.Table, batches []*bat
 
 // fill completes the files of a route, in parallel, and offers them to the batches.
 func (f *feed) fill(ctx context.Context, table *model.Table, batches []*batch, route iter.Seq2[model.Change, error]) error {
-	var seen pathSet
+	var seen []uint64
 	var mu sync.Mutex
 	var blocked Blocked
 	err := parallel.EachFile(ctx, table, route, func(ctx context.Context, change model.Change) error {
 		if f.job.Progress != nil {
 			defer func() { f.job.Progress(f.handled.Add(1)) }()
 		}
-		seen.add(change.File.Path)
+		hash := pathset.Hash(change.File.Path)
+		mu.Lock()
+		seen = append(seen, hash)
+		mu.Unlock()
 		err := offer(ctx, change, batches)
 		statspool.Release(change.File)
 		if err == nil || !f.job.DryRun && !f.job.Rehearsal || !IsRefusal(err) {
@@ -104,7 +107,7 @@ func (f *feed) fill(ctx context.Context, table *model.Table, batches []*batch, r
 	if err != nil {
 		return err
 	}
-	if twice, ok := seen.repeated(); ok {
+	if twice := pathset.Repeated(seen); len(twice) > 0 {
 		return f.refuseRepeated(ctx, table, twice)
 	}
 	for _, b := range batches {
@@ -158,39 +161,14 @@ func Load(ctx context.Context, file *model.File) (*roaring64.Bitmap, error) {
 	return dead, nil
 }
 
-// A pathSet notices a path that comes twice, in eight bytes a path.
-type pathSet struct {
-	mu     sync.Mutex
-	hashes []uint64
-}
-
-var pathSeed = maphash.MakeSeed()
-
-func (s *pathSet) add(path string) {
-	hash := maphash.String(pathSeed, path)
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.hashes = append(s.hashes, hash)
-}
-
-func (s *pathSet) repeated() (hash uint64, ok bool) {
-	slices.Sort(s.hashes)
-	for i := 1; i < len(s.hashes); i++ {
-		if s.hashes[i] == s.hashes[i-1] {
-			return s.hashes[i], true
-		}
-	}
-	return 0, false
-}
-
 // refuseRepeated names the file that a source lists twice. Its own reader shows those rows twice,
 // which a format that identifies a file by its path cannot.
-func (f *feed) refuseRepeated(ctx context.Context, table *model.Table, hash uint64) error {
+func (f *feed) refuseRepeated(ctx context.Context, table *model.Table, twice map[uint64]bool) error {
 	for file, err := range f.Files(ctx, table) {
 		if err != nil {
 			return err
 		}
-		if maphash.String(pathSeed, file.Path) == hash {
+		if twice[pathset.Hash(file.Path)] {
 			return model.Refuse("remove one of the entries from the source, or rewrite the file", "the source lists %s twice", file.Path)
 		}
 	}

@@ -11,6 +11,7 @@ import (
 	"slices"
 
 	"github.com/xlate-io/xlate/internal/icebergspec"
+	"github.com/xlate-io/xlate/internal/pathset"
 	"github.com/xlate-io/xlate/model"
 	"github.com/xlate-io/xlate/readers"
 	"github.com/xlate-io/xlate/storage"
@@ -75,12 +76,14 @@ func splitManifests(before, after []*manifest) (s split) {
 	return s
 }
 
-// A pathKey stands for a path, in a fixed size.
+var seed = maphash.MakeSeed()
+
+// A pathKey stands for a path, in a fixed size. Its first half is the hash of package pathset.
 type pathKey [2]uint64
 
 func keyOf(e *icebergspec.Entry) pathKey {
 	path := storage.Canonical(string(e.Path))
-	return pathKey{maphash.String(pathSeeds[0], path), maphash.String(pathSeeds[1], path)}
+	return pathKey{pathset.Hash(path), maphash.String(seed, path)}
 }
 
 // fingerprint differs if a path was removed and added again, which frees it from older deletes.
@@ -89,7 +92,7 @@ func fingerprint(m *manifest, e *icebergspec.Entry) uint64 {
 	for _, n := range []int64{e.SequenceNumber, e.Rows, e.Size} {
 		b = binary.AppendVarint(b, n)
 	}
-	return maphash.Bytes(pathSeeds[0], append(b, e.Path...))
+	return maphash.Bytes(seed, append(b, e.Path...))
 }
 
 // pastError reports trouble with what only the older snapshot needs. Files can do without it.
@@ -140,7 +143,7 @@ type finding struct {
 }
 
 func (d *diff) run(ctx context.Context, yield func(model.Change) bool) error {
-	var seen pathSet
+	var seen []uint64
 	var survivors []pathKey
 	imports := false
 	for found, err := range scan(ctx, d.store, d.data.fresh, d.inFresh) {
@@ -191,7 +194,7 @@ func (d *diff) mayBeImported(path string) bool {
 
 // checkAdded refuses a file that is listed twice. Only an import can repeat one of a kept manifest,
 // so only then are those read.
-func (d *diff) checkAdded(ctx context.Context, seen pathSet, imports bool) error {
+func (d *diff) checkAdded(ctx context.Context, seen []uint64, imports bool) error {
 	if !imports {
 		return d.checkDistinct(ctx, d.data.fresh, seen)
 	}

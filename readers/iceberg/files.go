@@ -4,12 +4,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"hash/maphash"
 	"io/fs"
 	"iter"
-	"slices"
 
 	"github.com/xlate-io/xlate/internal/icebergspec"
+	"github.com/xlate-io/xlate/internal/pathset"
 	"github.com/xlate-io/xlate/model"
 	"github.com/xlate-io/xlate/readers"
 	"github.com/xlate-io/xlate/storage"
@@ -47,41 +46,28 @@ func (v *view) files(ctx context.Context, live manifests, yield func(*model.File
 		f, err := v.file(m, e, index.match(nil, m, e))
 		return f, true, err
 	}
-	var seen pathSet
+	var seen []uint64
 	for f, err := range scan(ctx, v.store, live.data, convert) {
 		if err != nil {
 			return err
 		}
-		if seen.add(f.Path); !yield(f) {
+		if seen = append(seen, pathset.Hash(f.Path)); !yield(f) {
 			return nil
 		}
 	}
 	return v.checkDistinct(ctx, live.data, seen)
 }
 
-var pathSeeds = [2]maphash.Seed{maphash.MakeSeed(), maphash.MakeSeed()}
-
-// A pathSet remembers paths at eight bytes each.
-type pathSet []uint64
-
-func (s *pathSet) add(path string) { *s = append(*s, maphash.String(pathSeeds[0], path)) }
-
 // checkDistinct refuses a file that manifests list twice: Iceberg's readers return its rows twice,
-// which no other format can. seen holds paths from those manifests.
-func (v *view) checkDistinct(ctx context.Context, manifests []*manifest, seen pathSet) error {
-	slices.Sort(seen)
-	suspects := map[uint64]bool{}
-	for i := 1; i < len(seen); i++ {
-		if seen[i] == seen[i-1] {
-			suspects[seen[i]] = true
-		}
-	}
+// which no other format can. seen holds the hashes of paths from those manifests.
+func (v *view) checkDistinct(ctx context.Context, manifests []*manifest, seen []uint64) error {
+	suspects := pathset.Repeated(seen)
 	if len(suspects) == 0 {
 		return nil
 	}
 	suspect := func(_ context.Context, _ *manifest, e *icebergspec.Entry) (string, bool, error) {
 		path := storage.Canonical(string(e.Path))
-		return path, suspects[maphash.String(pathSeeds[0], path)], nil
+		return path, suspects[pathset.Hash(path)], nil
 	}
 	listed := map[string]bool{}
 	for path, err := range scan(ctx, v.store, manifests, suspect) {
