@@ -42,6 +42,10 @@ SHAPES = {
     "-partitions": Shape(100_000, partitions=100_000),
     "-commits": Shape(100_000, commits=10_000),
     "-vectors": Shape(100_000, vectors=True),
+    "-columns-tenth": Shape(10_000, columns=100),
+    "-partitions-tenth": Shape(10_000, partitions=10_000),
+    "-commits-tenth": Shape(10_000, commits=1000),
+    "-vectors-tenth": Shape(10_000, vectors=True),
 }
 TABLES: dict[str, Callable[[Path], object]] = {
     **{format + suffix: generated(format, shape) for format in FORMATS for suffix, shape in SHAPES.items()},

@@ -76,9 +76,11 @@ def life(bench: Bench, source: str, to: str, suffix: str, first: Limit, added: L
         yield Row(f"`verify`, {name}", verified, Limit("2 first syncs", 2 * cost.wall), 256)
         cost = commits(bench, root, to, partial(generator.append, root, 10, 1000))
         yield Row(f"10 files added to {name}", cost, added if held else None, 64 if held else None)
-        if source == "hudi":
+        if held and not suffix:
             cost = commits(bench, root, to, partial(generator.replace, root, 10), removed=10)
-            yield Row(f"10 files replaced among {name}", cost, of_b(bench, over=10), 64)
+            # An Iceberg source writes nearly all its manifests again for this, so the whole table must be read.
+            limits = (None, None) if source == "iceberg" else (of_b(bench, over=10), 64)
+            yield Row(f"10 files replaced among {name}", cost, *limits)
         cost = bench.best(partial(bench.xlate, "sync", root, "--to", to, status="current"))
         yield Row(f"Nothing changed, {name}", cost, of_b(bench, over=100), 64)
 
@@ -113,8 +115,15 @@ def layouts(bench: Bench) -> Iterator[Row]:
 
 
 def shapes(bench: Bench) -> Iterator[Row]:
-    """Many columns, partitions, commits and deletion vectors."""
+    """Many files, columns, partitions, commits and deletion vectors, each beside a tenth as many."""
+
+    def measure(source: str, suffix: str, to: str, flags: list[str]) -> Cost:
+        with bench.table(source + suffix) as root:
+            return first_sync(bench, root, to, *flags, files_added=SHAPES[suffix].files + SHAPES[suffix].commits)
+
     for source, suffix, to, what in (
+        ("delta", "-1m", "iceberg", "1,000,000 files"),
+        ("iceberg", "-1m", "delta", "1,000,000 files"),
         ("delta", "-columns", "iceberg", "10,000 files of 1,000 columns"),
         ("iceberg", "-columns", "delta", "10,000 files of 1,000 columns"),
         ("delta", "-partitions", "iceberg", "100,000 partitions"),
@@ -124,9 +133,10 @@ def shapes(bench: Bench) -> Iterator[Row]:
         ("delta", "-vectors", "iceberg --iceberg-version 3", "100,000 deletion vectors"),
     ):
         format, *flags = to.split()
-        with bench.table(source + suffix) as root:
-            cost = first_sync(bench, root, format, *flags, files_added=SHAPES[suffix].files + SHAPES[suffix].commits)
-        yield Row(f"First sync, {what}, {route(source, format)}{' version 3' if flags else ''}", cost)
+        tenth = measure(source, "" if suffix == "-1m" else f"{suffix}-tenth", format, flags)
+        cost = measure(source, suffix, format, flags)
+        work = f"First sync, {what}, {route(source, format)}{' version 3' if flags else ''}"
+        yield Row(f"{work}: {cost.wall / tenth.wall:.1f} times a tenth of it", cost)
 
 
 def in_process(bench: Bench, work: Callable[[], object]) -> Cost:
