@@ -69,11 +69,14 @@ type Options struct {
 	// the count, as of foreign files in a Hudi table, Rows is -1. With Footers too, shapes do come
 	// from footers, but statistics are still the recorded ones.
 	Recorded bool
-	// MemoryLimit is what the whole process may use, in bytes; 0 leaves it to the reader.
+	// MemoryLimit is what the whole process may use, in bytes; 0 stands for DefaultMemoryLimit.
 	MemoryLimit int64
 	// Scratch returns a local folder for staged and spilled files. The caller removes it.
 	Scratch func() (string, error)
 }
+
+// DefaultMemoryLimit is what the process is taken to have when the options do not say.
+const DefaultMemoryLimit = 512 << 20
 
 var (
 	// ErrNoTable reports a location that holds no table of the format.

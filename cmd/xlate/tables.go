@@ -3,7 +3,6 @@ package main
 import (
 	"context"
 	"fmt"
-	"runtime/debug"
 	"slices"
 	"sync/atomic"
 
@@ -31,13 +30,7 @@ func loadConfig(cmd *cobra.Command, args []string) (*config.Config, error) {
 	if err != nil {
 		return nil, err
 	}
-	var limit int64
-	for _, t := range c.Tables {
-		limit = max(limit, t.Options.MemoryLimit)
-	}
-	if limit > 0 {
-		debug.SetMemoryLimit(limit - limit/8) // the binary's own pages count too
-	}
+	limitMemory(c.Tables)
 	return c, nil
 }
 

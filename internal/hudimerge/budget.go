@@ -9,10 +9,10 @@ import (
 	"golang.org/x/sync/semaphore"
 
 	"github.com/xlate-io/xlate/model"
+	"github.com/xlate-io/xlate/readers"
 )
 
 const (
-	defaultMemoryLimit = 512 << 20
 	// leastMemory is what a merge needs however small its logs: mostly the pages of the base file.
 	leastMemory = 8 << 20
 	// mostMemory is as much as a merge can put to use.
@@ -31,7 +31,7 @@ type loan struct {
 }
 
 func newLoan(limit int64) *loan {
-	return &loan{total: max(cmp.Or(limit, defaultMemoryLimit)/2, leastMemory)}
+	return &loan{total: max(cmp.Or(limit, readers.DefaultMemoryLimit)/2, leastMemory)}
 }
 
 // forLogs returns the memory that suits logs of a size. It is at most half of the pool, so that one

@@ -10,11 +10,9 @@ import (
 
 	"github.com/xlate-io/xlate/internal/icebergspec"
 	"github.com/xlate-io/xlate/model"
+	"github.com/xlate-io/xlate/readers"
 	"github.com/xlate-io/xlate/storage"
 )
-
-// defaultMemoryLimit is what the process is taken to have when the options do not say.
-const defaultMemoryLimit = 512 << 20
 
 // A loader reads delete files, and remembers what it has read as far as memory allows.
 type loader struct {
@@ -30,7 +28,7 @@ type loader struct {
 
 // newLoader shares out a quarter of the memory. The garbage collector needs as much again.
 func newLoader(store storage.Store, memoryLimit int64) *loader {
-	share, joins := cmp.Or(memoryLimit, defaultMemoryLimit)/16, runtime.GOMAXPROCS(0)
+	share, joins := cmp.Or(memoryLimit, readers.DefaultMemoryLimit)/16, runtime.GOMAXPROCS(0)
 	return &loader{
 		store:     store,
 		positions: newCache[map[string]*roaring64.Bitmap](share),
