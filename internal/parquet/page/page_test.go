@@ -40,10 +40,10 @@ func TestCodecsAsJavaWritesThem(t *testing.T) {
 
 // The bytes are the specification's example for the numbers 0 to 7.
 func TestBitPackedLevelsStartAtTheHighestBit(t *testing.T) {
-	r := &Reader{data: []byte{0b00000101, 0b00111001, 0b01110111, 42}}
+	r := &Reader{data: []byte{0b00000101, 0b00111001, 0b01110111, '*'}}
 	h, err := r.cutLevels(bitPacked, 8, 7)
 	var got [8]int16
-	if err != nil || !readHybrid(&h, got[:], 8) || fmt.Sprint(got, r.data) != "[0 1 2 3 4 5 6 7] [42]" {
+	if err != nil || !readHybrid(&h, got[:], 8) || got != [8]int16{0, 1, 2, 3, 4, 5, 6, 7} || string(r.data) != "*" {
 		t.Errorf("got %v before %v: %v", got, r.data, err)
 	}
 }
