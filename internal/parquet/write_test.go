@@ -226,3 +226,13 @@ func TestAnnotationsAsArrowSeesThem(t *testing.T) {
 		}
 	}
 }
+
+// Spark and DuckDB take NaN to be the greatest number, and skip a chunk by its upper bound.
+func TestAChunkWithNaNHasNoBounds(t *testing.T) {
+	for second, bounded := range map[float64]bool{2: true, math.NaN(): false} {
+		rows := [][]parquet.Datum{{{Value: model.Float(1)}}, {{Value: model.Float(second)}}}
+		if chunk := open(t, write(t, schemaOf(field(1, "f", model.Float64)), parquet.WriterOptions{}, rows...)).Chunk(0, 0); (chunk.Max != "") != bounded {
+			t.Errorf("with 1 and %v: %+v", second, chunk)
+		}
+	}
+}
