@@ -96,6 +96,8 @@ func (b *batch) heldFor(source string) *held {
 
 func (b *batch) hold(e target.Entry) {
 	key, side := sidefile.Origin(b.sideDir, e.Path)
+	b.mu.Lock() // on the fast route, added files are being taken meanwhile
+	defer b.mu.Unlock()
 	h := &held{class: int32(e.Class), outdated: b.redo[e.Class] || b.byID[e.Class] == nil}
 	switch side.Kind {
 	case "":
