@@ -95,13 +95,7 @@ func (m matcher) match(ctx context.Context, f *model.File) error {
 	if err != nil || f.Rows == 0 {
 		return err
 	}
-	d := m.listing.find(sidefile.KeyOf(f.Path))
-	if d != nil {
-		m.listing.mu.Lock()
-		d.matched = true
-		m.listing.mu.Unlock()
-	}
-
+	d := m.listing.match(sidefile.KeyOf(f.Path))
 	switch count, hash := hashDead(dead); {
 	case d == nil:
 		m.differs("%s is missing from the target", f.Path)

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"iter"
 	"slices"
+	"sort"
 	"sync"
 
 	"github.com/xlate-io/xlate/internal/sidefile"
@@ -50,14 +51,25 @@ func (l *listing) sort() {
 	}
 }
 
-// find returns the digest of a key, or nil.
+// find returns the digest of a key, or nil. It reads only keys, so digests may be matched meanwhile.
 func (l *listing) find(key sidefile.Key) *digest {
 	bucket := l.buckets[key[0]]
-	at, found := slices.BinarySearchFunc(bucket, key, func(d digest, key sidefile.Key) int { return bytes.Compare(d.key[:], key[:]) })
+	at, found := sort.Find(len(bucket), func(i int) int { return bytes.Compare(key[:], bucket[i].key[:]) })
 	if !found {
 		return nil
 	}
 	return &bucket[at]
+}
+
+// match is find for a file of the source, on any goroutine.
+func (l *listing) match(key sidefile.Key) *digest {
+	d := l.find(key)
+	if d != nil {
+		l.mu.Lock()
+		defer l.mu.Unlock()
+		d.matched = true
+	}
+	return d
 }
 
 func (l *listing) all() iter.Seq[digest] {
