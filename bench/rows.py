@@ -78,9 +78,7 @@ def life(bench: Bench, source: str, to: str, suffix: str, first: Limit, added: L
         yield Row(f"10 files added to {name}", cost, added if held else None, 64 if held else None)
         if held and not suffix:
             cost = commits(bench, root, to, partial(generator.replace, root, 10), removed=10)
-            # An Iceberg source writes nearly all its manifests again for this, so the whole table must be read.
-            limits = (None, None) if source == "iceberg" else (of_b(bench, over=10), 64)
-            yield Row(f"10 files replaced among {name}", cost, *limits)
+            yield Row(f"10 files replaced among {name}", cost, of_b(bench, over=10), 64)
         cost = bench.best(partial(bench.xlate, "sync", root, "--to", to, status="current"))
         yield Row(f"Nothing changed, {name}", cost, of_b(bench, over=100), 64)
 
